@@ -1,0 +1,1 @@
+"""Held-out evaluation of a language model, the ensemble and their fusion."""

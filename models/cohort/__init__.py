@@ -1,0 +1,1 @@
+"""What a patient is: schemas, validation, and labelled sets of patients."""

@@ -1,0 +1,156 @@
+"""One field of a patient: what it means, and how a value becomes a number."""
+
+import math
+import re
+import reprlib
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from ..errors import InputError
+from ..record import Record
+
+Value = bool | int | float | str
+"""A field's value as users see it."""
+
+_UNKNOWN_WORDS = frozenset({"", "?", "na", "n/a", "null", "unknown"})
+_BOOLEAN_WORDS = {"false": 0, "no": 0, "n": 0, "f": 0, "0": 0, "true": 1, "yes": 1, "y": 1, "t": 1, "1": 1}
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+
+
+def spelling_key(text: str) -> str:
+    """The same for two spellings that differ only in case, spaces, underscores and hyphens within a word."""
+    return re.sub(r"[\s_]+|(?<=[^\W\d])-(?=[^\W\d])", "", text.casefold())
+
+
+class Level(Record):
+    name: str
+    meaning: str = ""
+    aliases: tuple[str, ...] = ()
+
+
+class Floor(Record):
+    """Values below `value` are alarming, not reassuring: they score as `value` and are never called unlikely."""
+
+    value: float
+    warning: str
+
+
+class Field(Record):
+    """A field is encoded as its number, as 0 or 1, or as its level's position. Unknown is NaN."""
+
+    name: str
+    kind: Literal["number", "integer", "boolean", "category"]
+    label: str = ""
+    description: str = ""
+    unit: str = ""
+    low: float | None = None
+    high: float | None = None
+    levels: tuple[Level, ...] = ()
+    required: bool = False
+    risk: Literal["rises", "falls"] | None = None
+    """How risk moves as the number grows, the boolean turns true, or the levels go on."""
+    panel: str = ""
+    """The test that yields this field together with others, and that a patient may not have had."""
+    aliases: tuple[str, ...] = ()
+    """Other headers for it in tables."""
+    unknown_codes: tuple[str, ...] = ()
+    """What tables write for a value that was not measured."""
+    too_low_hint: str = ""
+    floor: Floor | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", self.name):
+            raise ValueError(f"the name {self.name!r} must be up to 64 letters, digits and underscores")
+        if (self.kind == "category") != bool(self.levels):
+            raise ValueError(f"{self.name}: a category needs levels, and no other kind takes them")
+        if len({spelling_key(level.name) for level in self.levels}) < len(self.levels):
+            raise ValueError(f"{self.name}: two levels have the same name")
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError(f"{self.name}: low is above high")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("number", "integer")
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether its levels have no order."""
+        return self.kind == "category" and self.risk is None
+
+    @property
+    def direction(self) -> int:
+        return {"rises": 1, "falls": -1, None: 0}[self.risk]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and highest number allowed. Models compute in single precision, which bounds any field."""
+        return -1e30 if self.low is None else self.low, 1e30 if self.high is None else self.high
+
+    @cached_property
+    def allowed(self) -> str:
+        if self.kind == "boolean":
+            return "true or false"
+        if self.kind == "category":
+            return "one of " + ", ".join(level.name for level in self.levels)
+        words = ["a whole number" if self.kind == "integer" else "a number"]
+        if self.low is not None:
+            words.append(f"from {self.low:g}")
+        if self.high is not None:
+            words.append(f"to {self.high:g}" if self.low is not None else f"up to {self.high:g}")
+        return " ".join([*words, self.unit]).strip()
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        if self.kind == "boolean":
+            return _BOOLEAN_WORDS
+        aliases = {spelling_key(alias): code for code, level in enumerate(self.levels) for alias in level.aliases}
+        return aliases | {spelling_key(level.name): code for code, level in enumerate(self.levels)}
+
+    def encode(self, raw: object) -> float:
+        """The number for a value as a person or model sent it."""
+        key = spelling_key(raw) if isinstance(raw, str) else _plain_text(raw)
+        if key in self._codes:
+            return self._codes[key]
+        if raw is None or key in _UNKNOWN_WORDS:
+            if self.required:
+                raise InputError(f"{self.name} is required: give {self.allowed}.")
+            return math.nan
+        if not self.is_numeric:
+            is_code = self.kind == "category" and key is not None and _DECIMAL.fullmatch(key)
+            raise self._refusal(raw, "Tables disagree on what the codes mean, so give the word." if is_code else "")
+        text = raw.strip() if isinstance(raw, str) else key
+        if text is None or not _DECIMAL.fullmatch(text):
+            raise self._refusal(raw)
+        number, (low, high) = float(text), self.limits
+        if not low <= number <= high or (self.kind == "integer" and not number.is_integer()):
+            raise self._refusal(raw, self.too_low_hint if number < low else "")
+        return number
+
+    def decode(self, number: float) -> Value | None:
+        if math.isnan(number):
+            return None
+        if self.kind == "boolean":
+            return bool(number)
+        if self.kind == "category":
+            return self.levels[int(number)].name
+        return int(number) if float(number).is_integer() else float(number)
+
+    def _refusal(self, raw: object, hint: str = "") -> InputError:
+        shown = str(raw).lower() if isinstance(raw, bool) else reprlib.repr(raw)
+        optional = "" if self.required else "Leave it out if it is not known."
+        return InputError(" ".join(filter(None, [f"{self.name} must be {self.allowed}, not {shown}.", hint, optional])))
+
+
+def _plain_text(raw: object) -> str | None:
+    """A boolean or number as it would be typed, NumPy's included; None for anything else."""
+    if not hasattr(raw, "__float__"):
+        return None
+    return str(raw).lower().removesuffix(".0")

@@ -1,0 +1,5 @@
+"""The release number."""
+
+from importlib.metadata import version
+
+VERSION = version("heartfuse")
