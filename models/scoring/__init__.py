@@ -1,0 +1,1 @@
+"""From encoded patients to probabilities. Imports no training library."""
