@@ -1,0 +1,1 @@
+"""From a cohort to a bundle. Needs the `train` extra."""

@@ -1,0 +1,81 @@
+"""Fits an ensemble. It is handed training patients alone, and makes every choice by holding some of them out."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..cohort.cohort import Cohort
+from ..cohort.schema import Schema
+from ..progress import Progress, silent
+from ..scoring.committee import Committee
+from ..scoring.ensemble import Ensemble
+from ..scoring.filler import GapFiller
+from .combine import fit_calibration
+from .filler import fit_filler
+from .learner import LARGE_COHORT, Learner, TrainingSet
+from .parallel import run_all
+from .recipes import Recipe
+from .splits import Fold, hold_out, k_fold
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Probabilities for held-out patients."""
+
+    patients: Ints
+    """Their positions in the cohort."""
+    probabilities: Floats
+
+
+def fit_ensemble(
+    cohort: Cohort, recipe: Recipe, seed: int, progress: Progress = silent
+) -> tuple[Ensemble, Predictions]:
+    """The ensemble, and the out-of-fold predictions on which its vote and calibration were fitted."""
+    is_one_split = recipe.inner_folds == 1 or len(cohort) >= LARGE_COHORT
+    folds = hold_out(cohort, seed=seed) if is_one_split else k_fold(cohort, recipe.inner_folds, seed)
+    patients, by_member = out_of_fold(cohort, folds, recipe, seed, progress)
+    outcomes = cohort.outcomes[patients]
+    combiner = recipe.fit_combiner(by_member, outcomes)
+    calibration = fit_calibration(combiner.score(by_member), outcomes)
+
+    filler, training = _prepare(cohort, seed)
+    members = run_all([partial(learner, training) for learner in recipe.learners.values()], "Members", progress)
+    ensemble = Ensemble(Committee(filler, dict(zip(recipe.learners, members, strict=True))), combiner, calibration)
+    return ensemble, Predictions(patients, ensemble.combine(by_member))
+
+
+def out_of_fold(
+    cohort: Cohort, folds: list[Fold], recipe: Recipe, seed: int, progress: Progress = silent
+) -> tuple[Ints, Floats]:
+    """The folds' test patients, and each member's probabilities for them, one row a member."""
+    prepared = [(*_prepare(cohort.take(fold.train), seed), cohort.rows[fold.test]) for fold in folds]
+    jobs = [partial(_fit_and_predict, learner, *fold) for learner in recipe.learners.values() for fold in prepared]
+    by_member = np.concatenate(run_all(jobs, "Inner folds", progress)).reshape(len(recipe.learners), -1)
+    return np.concatenate([fold.test for fold in folds]), by_member
+
+
+def hide(schema: Schema, rows: Floats, panel: str) -> Floats:
+    """The patients as they would be without one test."""
+    in_panel: Bools = np.array([field.panel == panel and not field.required for field in schema.fields])
+    return np.where(in_panel, np.nan, rows)
+
+
+def _prepare(cohort: Cohort, seed: int) -> tuple[GapFiller, TrainingSet]:
+    """Fill the gaps, and add half of the patients again without each test.
+
+    The copies teach the members what the other fields are worth alone, and keep a missing test from pointing to
+    the hospital that rarely recorded it.
+    """
+    filler, random = fit_filler(cohort.schema, cohort.rows), np.random.default_rng(seed)
+    rows, outcomes = [cohort.rows], [cohort.outcomes]
+    for panel in cohort.schema.panels:
+        half = random.permutation(len(cohort))[::2]
+        rows.append(hide(cohort.schema, cohort.rows[half], panel))
+        outcomes.append(cohort.outcomes[half])
+    return filler, TrainingSet(cohort.schema, filler.fill(np.vstack(rows)), np.concatenate(outcomes), seed)
+
+
+def _fit_and_predict(learner: Learner, filler: GapFiller, training: TrainingSet, test_rows: Floats) -> Floats:
+    return Committee(filler, {"member": learner(training)}).predict(test_rows)[0]

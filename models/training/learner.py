@@ -1,0 +1,28 @@
+"""The one interface of every learner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..arrays import Floats, Ints
+from ..cohort.schema import Schema
+from ..scoring.members import Member
+
+LARGE_COHORT = 10_000
+"""From this many patients, one hold-out is as steady as cross-validation, and richer models pay."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    schema: Schema
+    rows: Floats
+    """With the gaps filled, in the fields' own units."""
+    outcomes: Ints
+    seed: int
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.rows) >= LARGE_COHORT
+
+
+Learner = Callable[[TrainingSet], Member]
+"""Whatever a learner fits, scaling and resampling included, ends up inside the member that it returns."""

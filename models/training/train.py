@@ -1,0 +1,116 @@
+"""From a cohort to a bundle."""
+
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+from sklearn.metrics import accuracy_score, brier_score_loss, roc_auc_score
+
+from ..arrays import Floats, Ints, reported
+from ..bundle.bundle import Bundle
+from ..bundle.card import Card, HeldOut, Provenance
+from ..cohort.cohort import Cohort
+from ..progress import Progress, silent
+from ..scoring.ensemble import Ensemble
+from ..version import VERSION
+from .cuts import choose_cuts, record_verdicts
+from .fit import Predictions, fit_ensemble, hide, out_of_fold
+from .learner import LARGE_COHORT
+from .metrics import calibration_intercept, calibration_slope
+from .parallel import run_all
+from .recipes import Recipe
+from .reference import summarise
+from .splits import Fold, hold_out, k_fold, leave_one_site_out
+
+_SITES_FOR_CUTS = range(3, 13)
+_FEWEST_OF_EACH_OUTCOME = 15
+
+
+def fit_bundle(cohort: Cohort, recipe: Recipe, seed: int = 0) -> Bundle:
+    """A working bundle with no held-out figures: what an evaluation fits on each fold's training patients."""
+    ensemble, held_out = fit_ensemble(cohort, recipe, seed)
+    if site_folds := _site_folds(cohort):
+        patients, by_member = out_of_fold(cohort, site_folds, recipe, seed)
+        held_out = Predictions(patients, ensemble.combine(by_member))
+    return _bundle(cohort, recipe, seed, ensemble, held_out, keep_patients=True)
+
+
+def train_bundle(
+    cohort: Cohort, recipe: Recipe, seed: int = 0, *, keep_patients: bool = True, progress: Progress = silent
+) -> Bundle:
+    """A bundle whose card has held-out figures, from repeating the whole fit in every fold."""
+    is_quick = recipe.inner_folds > 1 and len(cohort) < LARGE_COHORT
+    splits = {"10-fold": k_fold(cohort, 10, seed)} if is_quick else {"20% hold-out": hold_out(cohort, seed=seed)}
+    if site_folds := _site_folds(cohort):
+        splits["leave-one-hospital-out"] = site_folds
+
+    figures: list[HeldOut] = []
+    strictest: list[Predictions] = []
+    for method, folds in splits.items():
+        # A lone fold runs in this process, so its steps can be shown.
+        steps = _within(method, progress) if len(folds) == 1 else silent
+        jobs = [partial(_predict_fold, cohort, fold, recipe, seed, steps) for fold in folds]
+        probabilities = np.hstack(run_all(jobs, method, progress))
+        patients = np.concatenate([fold.test for fold in folds])
+        names = [method, *(f"{method}, without the {panel}" for panel in cohort.schema.panels)]
+        figures += [
+            _figures(name, cohort.outcomes[patients], row) for name, row in zip(names, probabilities, strict=True)
+        ]
+        strictest.append(Predictions(patients, probabilities[0]))
+
+    ensemble, _ = fit_ensemble(cohort, recipe, seed, _within("final model", progress))
+    bundle = _bundle(cohort, recipe, seed, ensemble, strictest[-1], keep_patients=keep_patients)
+    verdicts = record_verdicts(cohort.take(strictest[-1].patients), strictest[-1].probabilities, bundle.card.cuts)
+    return replace(bundle, card=bundle.card.model_copy(update={"held_out": tuple(figures), "verdicts": verdicts}))
+
+
+def _site_folds(cohort: Cohort) -> list[Fold]:
+    """The leave-one-hospital-out folds, where there are hospitals enough and each fold can be trained."""
+    if cohort.sites is None or len(np.unique(cohort.sites)) not in _SITES_FOR_CUTS:
+        return []
+    folds = leave_one_site_out(cohort)
+    rarest = min(np.bincount(cohort.outcomes[fold.train], minlength=2).min() for fold in folds)
+    return folds if rarest >= _FEWEST_OF_EACH_OUTCOME else []
+
+
+def _predict_fold(cohort: Cohort, fold: Fold, recipe: Recipe, seed: int, progress: Progress) -> Floats:
+    """The test patients' probabilities as they are, then without each test."""
+    ensemble, _ = fit_ensemble(cohort.take(fold.train), recipe, seed, progress)
+    rows = cohort.rows[fold.test]
+    views = [rows, *(hide(cohort.schema, rows, panel) for panel in cohort.schema.panels)]
+    return reported(np.array([ensemble.predict(view) for view in views]))
+
+
+def _figures(method: str, outcomes: Ints, probabilities: Floats) -> HeldOut:
+    return HeldOut(
+        method=method,
+        patients=len(outcomes),
+        auc=reported(float(roc_auc_score(outcomes, probabilities))),
+        brier=reported(float(brier_score_loss(outcomes, probabilities))),
+        accuracy=reported(float(accuracy_score(outcomes, probabilities >= 0.5))),
+        calibration_slope=reported(calibration_slope(outcomes, probabilities)),
+        calibration_intercept=reported(calibration_intercept(outcomes, probabilities)),
+    )
+
+
+def _bundle(
+    cohort: Cohort, recipe: Recipe, seed: int, ensemble: Ensemble, held_out: Predictions, *, keep_patients: bool
+) -> Bundle:
+    # From the modules, because XGBoost is installed under either of two names.
+    versions = {
+        name: import_module(name).__version__ for name in ("numpy", "sklearn", "xgboost", "lightgbm", "catboost")
+    }
+    versions["heartfuse"] = VERSION
+    card = Card(
+        patients=len(cohort),
+        prevalence=cohort.prevalence,
+        cuts=choose_cuts(cohort.outcomes[held_out.patients], held_out.probabilities),
+        provenance=Provenance(recipe=recipe.name, seed=seed, data_sha256=cohort.fingerprint(), versions=versions),
+    )
+    reference = summarise(cohort, ensemble, seed, keep_patients=keep_patients)
+    return Bundle(cohort.schema, ensemble, reference, card, cohort if keep_patients else None)
+
+
+def _within(task: str, progress: Progress) -> Progress:
+    return lambda stage, done, total: progress(f"{task}: {stage.lower()}", done, total)
