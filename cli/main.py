@@ -1,0 +1,65 @@
+"""The `heartfuse` command, and the one place where errors become messages."""
+
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ..models.errors import HeartfuseError
+from ..models.version import VERSION
+from . import commands
+
+_EXTRAS = {
+    "train": "catboost imblearn joblib lightgbm onnx scipy skl2onnx sklearn statsmodels threadpoolctl xgboost",
+    "deep": "optuna torch",
+    "dask": "dask distributed",
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in pkgutil.iter_modules(commands.__path__):
+    command = import_module(f"{commands.__name__}.{module.name}").command
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=module.name)
+    else:
+        app.command(module.name)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"heartfuse {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def heartfuse(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """A heart-disease ensemble for language models to call, and a harness that tests whether fusion helps.
+
+    For research and decision support. Not a medical device.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="heartfuse")
+    except* (HeartfuseError, OSError, ModuleNotFoundError) as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):  # errors from concurrent tasks arrive wrapped
+            error = error.exceptions[0]
+        sys.exit(f"Error: {_message(error)}")
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        missing = (error.name or "").partition(".")[0]
+        for extra, modules in _EXTRAS.items():
+            if missing in modules.split():
+                return f'This needs the {extra} extra. In the heartfuse folder, run: pip install ".[{extra}]"'
+        return f"{error}. Install heartfuse again."
+    if isinstance(error, OSError) and error.strerror:
+        place = f" ({error.filename})" if error.filename else ""
+        return f"{error.strerror}{place}. Check the path, its permissions and the free space, then run it again."
+    return str(error)

@@ -1,0 +1,33 @@
+"""Results go to stdout; progress and messages go to stderr."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+
+from ..models.progress import Progress
+
+# Without markup or emoji codes, so that users' and models' text stays text.
+results = Console(markup=False, emoji=False, highlight=False)
+messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def progress_bars() -> Generator[Progress]:
+    """A bar for each stage on a terminal, and a line for each stage in a log."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    stages: dict[str, TaskID] = {}
+    with Bars(
+        *columns, console=messages, transient=True, redirect_stdout=False, disable=not messages.is_terminal
+    ) as bars:
+
+        def show(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+                if not messages.is_terminal:
+                    messages.print(f"{stage}...")
+            bars.update(stages[stage], completed=done, total=total)
+
+        yield show

@@ -1,0 +1,103 @@
+"""The find_similar_cases tool."""
+
+import numpy as np
+from pydantic import ConfigDict
+
+from ..models.arrays import Floats, Ints
+from ..models.bundle.bundle import Bundle
+from ..models.cohort.cohort import Cohort
+from ..models.cohort.schema import Patient
+from ..models.errors import InputError
+from ..models.record import Record
+from .caveats import Caveated, value_warnings
+from .options import BALANCED, CASE_COUNT, optional
+
+_DEFAULT_COUNT = 5
+_NOTABLE_GAP = 0.25
+"""Half a standard deviation of a number. Smaller differences are not named."""
+_UNKNOWN_GAP = 0.6
+"""A case that lacks one of the patient's fields is about as unlike in it as a stranger."""
+
+
+class Case(Record):
+    """A training patient. Its known fields stand beside these."""
+
+    model_config = ConfigDict(extra="allow")
+
+    outcome: bool
+    distance: float
+    """From 0, the same in every field known for the patient, to 1."""
+    differs: list[str]
+    """The fields in which it clearly differs from the patient, or which it lacks."""
+
+
+class SimilarCases(Caveated):
+    cases: list[Case]
+    outcome_meaning: str
+    balanced: bool
+
+
+def find_similar_cases(
+    bundle: Bundle, patient: Patient, k: int | None = None, balanced: bool | None = None
+) -> SimilarCases:
+    """The nearest training patients, nearest first. Fields count by their importance to the ensemble."""
+    row = bundle.schema.encode(patient)
+    count, is_balanced = int(optional(CASE_COUNT, k) or _DEFAULT_COUNT), bool(optional(BALANCED, balanced))
+    if (cases := bundle.cases) is None:
+        raise InputError(
+            "This model was made without example patients, so it has no cases to show. Go on without them."
+        )
+    distances = _distances(bundle, cases, row)
+    chosen = _nearest_of_each(distances, cases.outcomes, count) if is_balanced else _nearest(distances, count)
+    warnings = value_warnings(bundle, row)
+    if is_balanced:
+        warnings.append("These cases are balanced by outcome, so the share with disease says nothing about the risk.")
+    return SimilarCases(
+        cases=[_case(bundle, row, cases.rows[at], bool(cases.outcomes[at]), float(distances[at])) for at in chosen],
+        outcome_meaning=f"true: {bundle.schema.outcome.meaning}",
+        balanced=is_balanced,
+        population=bundle.schema.population,
+        warnings=warnings,
+    )
+
+
+def _gaps(bundle: Bundle, column: int, value: float, others: Floats) -> Floats:
+    """How unlike the others are in one field, from 0 to 1."""
+    gaps = np.abs(others - value)
+    gaps /= bundle.reference.spans[column]
+    np.minimum(gaps, 1, out=gaps)
+    np.putmask(gaps, np.isnan(gaps), _UNKNOWN_GAP)
+    return gaps
+
+
+def _distances(bundle: Bundle, cases: Cohort, row: Floats) -> Floats:
+    known = np.flatnonzero(~np.isnan(row))
+    weights = bundle.reference.importance[known]
+    distances = np.zeros(len(cases))
+    for column, weight in zip(known.tolist(), weights / weights.sum(), strict=True):
+        distances += weight * _gaps(bundle, column, row[column], cases.columns[column])
+    return distances
+
+
+def _nearest(distances: Floats, count: int) -> Ints:
+    """Ties go to the earlier case, so that the answer is the same on every machine."""
+    last = min(count, len(distances)) - 1
+    close = np.flatnonzero(distances <= np.partition(distances, last)[last])
+    return close[np.argsort(distances[close], kind="stable")[:count]]
+
+
+def _nearest_of_each(distances: Floats, outcomes: Ints, count: int) -> Ints:
+    sides = [np.flatnonzero(outcomes == outcome) for outcome in (0, 1)]
+    candidates = np.concatenate([side[_nearest(distances[side], (count + 1) // 2)] for side in sides])
+    return candidates[_nearest(distances[candidates], count)]
+
+
+def _case(bundle: Bundle, row: Floats, other: Floats, outcome: bool, distance: float) -> Case:
+    notable = ~np.isnan(row) & ~(np.abs(other - row) < _NOTABLE_GAP * bundle.reference.spans)
+    notable |= (np.abs(other - row) > 0) & [not field.is_numeric for field in bundle.schema.fields]
+    return Case(
+        outcome=outcome,
+        distance=round(distance, 3),
+        differs=[bundle.schema.names[column] for column in np.flatnonzero(notable)],
+        **{name: value for name, value in bundle.schema.decode(other).items() if value is not None},
+    )
