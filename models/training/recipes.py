@@ -2,17 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-
-import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..scoring.ensemble import Combiner
-from . import monotone
-from .combine import fit_soft_vote
+from . import default_recipe
 from .learner import Learner
-from .logistic import logistic
 
 DEFAULT_RECIPE = "monotone"
 
@@ -34,11 +29,7 @@ def find_recipe(name: str) -> Recipe:
 
 
 def _monotone() -> Recipe:
-    trees = [monotone.random_forest, monotone.xgboost, monotone.lightgbm, monotone.catboost, monotone.gradient_boosting]
-    # The five tree members make much the same mistakes, so the one smooth member starts with a third of the vote.
-    prior = np.array([*[2 / 3 / len(trees)] * len(trees), 1 / 3])
-    learners: dict[str, Learner] = {learner.__name__: learner for learner in [*trees, logistic]}
-    return Recipe(DEFAULT_RECIPE, learners, partial(fit_soft_vote, prior=prior))
+    return Recipe(DEFAULT_RECIPE, default_recipe.LEARNERS, default_recipe.fit_vote)
 
 
 _RECIPES: dict[str, Callable[[], Recipe]] = {DEFAULT_RECIPE: _monotone}
