@@ -1,9 +1,12 @@
 """Fits an ensemble. It is handed training patients alone, and makes every choice by holding some of them out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, pairwise
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from ..arrays import Bools, Floats, Ints
 from ..cohort.cohort import Cohort
@@ -14,7 +17,7 @@ from ..scoring.ensemble import Ensemble
 from ..scoring.filler import GapFiller
 from .combine import fit_calibration
 from .filler import fit_filler
-from .learner import LARGE_COHORT, Learner, TrainingSet
+from .learner import LARGE_COHORT, Choice, Learner, TrainingSet
 from .parallel import run_all
 from .recipes import Recipe
 from .splits import Fold, hold_out, k_fold
@@ -35,31 +38,44 @@ def fit_ensemble(
     """The ensemble, and the out-of-fold predictions on which its vote and calibration were fitted."""
     is_one_split = recipe.inner_folds == 1 or len(cohort) >= LARGE_COHORT
     folds = hold_out(cohort, seed=seed) if is_one_split else k_fold(cohort, recipe.inner_folds, seed)
-    patients, by_member = out_of_fold(cohort, folds, recipe, seed, progress)
+    learners, patients, by_member = _choose_learners(cohort, folds, recipe, seed, progress)
     outcomes = cohort.outcomes[patients]
     combiner = recipe.fit_combiner(by_member, outcomes)
     calibration = fit_calibration(combiner.score(by_member), outcomes)
 
     filler, training = _prepare(cohort, seed)
-    members = run_all([partial(learner, training) for learner in recipe.learners.values()], "Members", progress)
+    members = run_all([partial(learner, training) for learner in learners], "Members", progress)
     ensemble = Ensemble(Committee(filler, dict(zip(recipe.learners, members, strict=True))), combiner, calibration)
     return ensemble, Predictions(patients, ensemble.combine(by_member))
 
 
 def out_of_fold(
-    cohort: Cohort, folds: list[Fold], recipe: Recipe, seed: int, progress: Progress = silent
+    cohort: Cohort, folds: list[Fold], learners: Sequence[Learner], seed: int, progress: Progress = silent
 ) -> tuple[Ints, Floats]:
-    """The folds' test patients, and each member's probabilities for them, one row a member."""
+    """The folds' test patients, and each learner's probabilities for them, one row a learner."""
     prepared = [(*_prepare(cohort.take(fold.train), seed), cohort.rows[fold.test]) for fold in folds]
-    jobs = [partial(_fit_and_predict, learner, *fold) for learner in recipe.learners.values() for fold in prepared]
-    by_member = np.concatenate(run_all(jobs, "Inner folds", progress)).reshape(len(recipe.learners), -1)
-    return np.concatenate([fold.test for fold in folds]), by_member
+    jobs = [partial(_fit_and_predict, learner, *fold) for learner in learners for fold in prepared]
+    by_learner = np.concatenate(run_all(jobs, "Inner folds", progress)).reshape(len(learners), -1)
+    return np.concatenate([fold.test for fold in folds]), by_learner
 
 
 def hide(schema: Schema, rows: Floats, panel: str) -> Floats:
     """The patients as they would be without one test."""
     in_panel: Bools = np.array([field.panel == panel and not field.required for field in schema.fields])
     return np.where(in_panel, np.nan, rows)
+
+
+def _choose_learners(
+    cohort: Cohort, folds: list[Fold], recipe: Recipe, seed: int, progress: Progress
+) -> tuple[list[Learner], Ints, Floats]:
+    """Each member's best form, with the out-of-fold patients and probabilities."""
+    forms = [each.candidates(len(cohort)) if isinstance(each, Choice) else [each] for each in recipe.learners.values()]
+    candidates = list(chain.from_iterable(forms))
+    patients, by_candidate = out_of_fold(cohort, folds, candidates, seed, progress)
+    aucs = np.array([roc_auc_score(cohort.outcomes[patients], probabilities) for probabilities in by_candidate])
+    bounds = np.cumsum([0, *map(len, forms)]).tolist()
+    best = [start + int(aucs[start:stop].argmax()) for start, stop in pairwise(bounds)]
+    return [candidates[at] for at in best], patients, by_candidate[best]
 
 
 def _prepare(cohort: Cohort, seed: int) -> tuple[GapFiller, TrainingSet]:

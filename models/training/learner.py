@@ -1,6 +1,6 @@
 """The one interface of every learner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..arrays import Floats, Ints
@@ -26,3 +26,14 @@ class TrainingSet:
 
 Learner = Callable[[TrainingSet], Member]
 """Whatever a learner fits, scaling and resampling included, ends up inside the member that it returns."""
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """A learner with several forms. An ensemble takes the one with the best inner-fold AUC; alone it is the first."""
+
+    candidates: Callable[[int], Sequence[Learner]]
+    """Given the number of patients."""
+
+    def __call__(self, training: TrainingSet) -> Member:
+        return self.candidates(len(training.rows))[0](training)

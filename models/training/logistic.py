@@ -10,17 +10,15 @@ from ..arrays import Floats, sigmoid
 from ..cohort.field import Field
 from ..scoring.members import Logistic
 from .learner import TrainingSet
-
-_RIDGE = 10.0
-"""On standardised ramps: a prior that one deviation of a field moves the log-odds by about 0.3."""
+from .settings import Settings
 
 
-def logistic(training: TrainingSet) -> Logistic:
+def logistic(training: TrainingSet, settings: Settings) -> Logistic:
     fields = training.schema.fields
     pieces = [
         (column, start, stop)
         for column, field in enumerate(fields)
-        for start, stop in pairwise(_knots(field, training.rows[:, column], training.is_large))
+        for start, stop in pairwise(_knots(field, training.rows[:, column], settings.ramps))
     ]
     column, start, stop = np.array(pieces, float).reshape(-1, 3).T
     shape = Logistic(column.astype(np.int32), start.copy(), stop.copy(), np.zeros(len(pieces)), 0.0)
@@ -33,8 +31,8 @@ def logistic(training: TrainingSet) -> Logistic:
         bias, slope = parameters[0], parameters[1:]
         log_odds = slope @ ramps + bias
         residual = sigmoid(log_odds) - training.outcomes
-        loss = (np.logaddexp(0, log_odds) - training.outcomes * log_odds).sum() + _RIDGE / 2 * slope @ slope
-        return loss, np.concatenate([[residual.sum()], ramps @ residual + _RIDGE * slope])
+        loss = (np.logaddexp(0, log_odds) - training.outcomes * log_odds).sum() + settings.ridge / 2 * slope @ slope
+        return loss, np.concatenate([[residual.sum()], ramps @ residual + settings.ridge * slope])
 
     signs = {1: (0, None), -1: (None, 0), 0: (None, None)}
     bounds = [signs[0], *(signs[fields[at].direction] for at in shape.column.tolist())]
@@ -43,8 +41,8 @@ def logistic(training: TrainingSet) -> Logistic:
     return replace(shape, slope=slope, bias=float(fitted[0] - slope @ centre))
 
 
-def _knots(field: Field, values: Floats, is_large: bool) -> Floats:
-    """A ramp between each two levels; for a number one ramp, or four where there are patients enough."""
+def _knots(field: Field, values: Floats, ramps: int) -> Floats:
+    """A ramp between each two levels; for a number, ramps that hold equal shares of the patients."""
     if not field.is_numeric:
         return np.arange(np.floor(values.min()), np.ceil(values.max()) + 1)
-    return np.unique(np.quantile(values, np.linspace(0, 1, 5 if is_large else 2)))
+    return np.unique(np.quantile(values, np.linspace(0, 1, ramps + 1)))

@@ -1,7 +1,7 @@
 """The default tree learners: shallow, on binned values, and monotone in every field that has a direction."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,61 +15,47 @@ from ..cohort.field import Field
 from ..scoring.members import Trees
 from . import export
 from .learner import TrainingSet
-
-
-@dataclass(frozen=True)
-class _Size:
-    """Fixed beforehand by the number of patients, never searched."""
-
-    bins: int
-    trees: int
-    rate: float
-    depth: int
-    leaf_patients: int
-
-
-_SMALL = _Size(bins=12, trees=200, rate=0.04, depth=2, leaf_patients=8)
-_LARGE = _Size(bins=24, trees=250, rate=0.1, depth=3, leaf_patients=50)
+from .settings import LARGE, USUAL, Settings
 
 
 def random_forest(training: TrainingSet) -> Trees:
-    size = _size(training)
+    settings = LARGE if training.is_large else USUAL
     model = RandomForestClassifier(
         n_estimators=100,
         max_depth=3,
-        min_samples_leaf=size.leaf_patients,
+        min_samples_leaf=settings.leaf_patients,
         max_samples=min(len(training.rows), 30_000),
         monotonic_cst=_directions(training),
         random_state=training.seed,
     )
-    return _fit_on_bins(model, export.from_sklearn_forest, training)
+    return _fit_on_bins(model, export.from_sklearn_forest, training, settings.bins)
 
 
-def xgboost(training: TrainingSet) -> Trees:
-    size = _size(training)
+def xgboost(training: TrainingSet, settings: Settings) -> Trees:
     model = XGBClassifier(
-        n_estimators=size.trees,
-        learning_rate=size.rate,
-        max_depth=size.depth,
-        min_child_weight=size.leaf_patients / 4,  # a patient at even odds weighs a quarter
-        subsample=0.8,
-        colsample_bytree=0.5,
+        n_estimators=settings.trees,
+        learning_rate=settings.rate,
+        max_depth=settings.depth,
+        min_child_weight=settings.leaf_patients / 4,  # a patient at even odds weighs a quarter
+        subsample=settings.row_share,
+        colsample_bytree=settings.column_share,
         monotone_constraints=tuple(_directions(training)),
         random_state=training.seed,
         n_jobs=1,
     )
-    return _fit_on_bins(model, export.from_xgboost, training)
+    return _fit_on_bins(model, export.from_xgboost, training, settings.bins)
 
 
-def lightgbm(training: TrainingSet) -> Trees:
-    size = _size(training)
+def lightgbm(training: TrainingSet, settings: Settings) -> Trees:
     model = LGBMClassifier(
-        n_estimators=size.trees,
-        learning_rate=size.rate,
-        max_depth=size.depth,
-        num_leaves=2**size.depth,
-        min_child_samples=size.leaf_patients,
-        colsample_bytree=0.5,
+        n_estimators=settings.trees,
+        learning_rate=settings.rate,
+        max_depth=settings.depth,
+        num_leaves=2**settings.depth,
+        min_child_samples=settings.leaf_patients,
+        colsample_bytree=settings.column_share,
+        subsample=settings.row_share,
+        subsample_freq=1,
         reg_lambda=1.0,
         monotone_constraints=_directions(training),
         random_state=training.seed,
@@ -77,16 +63,16 @@ def lightgbm(training: TrainingSet) -> Trees:
         n_jobs=1,
         verbose=-1,
     )
-    return _fit_on_bins(model, export.from_lightgbm, training)
+    return _fit_on_bins(model, export.from_lightgbm, training, settings.bins)
 
 
-def catboost(training: TrainingSet) -> Trees:
-    size = _size(training)
+def catboost(training: TrainingSet, settings: Settings) -> Trees:
     model = CatBoostClassifier(
-        iterations=size.trees,
-        learning_rate=size.rate,
+        iterations=settings.trees,
+        learning_rate=settings.rate,
         depth=3,
-        rsm=0.5,
+        rsm=settings.column_share,
+        subsample=settings.row_share,
         monotone_constraints=_directions(training),
         model_shrink_rate=0,
         random_seed=training.seed,
@@ -94,37 +80,32 @@ def catboost(training: TrainingSet) -> Trees:
         verbose=False,
         allow_writing_files=False,
     )
-    return _fit_on_bins(model, export.from_catboost, training)
+    return _fit_on_bins(model, export.from_catboost, training, settings.bins)
 
 
-def gradient_boosting(training: TrainingSet) -> Trees:
-    size = _size(training)
+def gradient_boosting(training: TrainingSet, settings: Settings) -> Trees:
     model = HistGradientBoostingClassifier(
-        max_iter=size.trees,
-        learning_rate=size.rate,
-        max_depth=size.depth,
-        min_samples_leaf=size.leaf_patients,
-        max_features=0.5,
+        max_iter=settings.trees,
+        learning_rate=settings.rate,
+        max_depth=settings.depth,
+        min_samples_leaf=settings.leaf_patients,
+        max_features=settings.column_share,
         l2_regularization=1.0,
         monotonic_cst=_directions(training),
         early_stopping=False,  # pyright: ignore[reportArgumentType]
         random_state=training.seed,
     )
-    return _fit_on_bins(model, export.from_sklearn_histogram_boosting, training)
-
-
-def _size(training: TrainingSet) -> _Size:
-    return _LARGE if training.is_large else _SMALL
+    return _fit_on_bins(model, export.from_sklearn_histogram_boosting, training, settings.bins)
 
 
 def _directions(training: TrainingSet) -> list[int]:
     return [field.direction for field in training.schema.fields]
 
 
-def _fit_on_bins(model: Any, to_trees: Callable[[Any], Trees], training: TrainingSet) -> Trees:
+def _fit_on_bins(model: Any, to_trees: Callable[[Any], Trees], training: TrainingSet, bins: int) -> Trees:
     """Fit on bin numbers, then put the thresholds back in the fields' units. Shared bins keep lookup tables small."""
     columns = list(zip(training.schema.fields, training.rows.T, strict=True))
-    edges = [_bin_edges(field, values, _size(training).bins) for field, values in columns]
+    edges = [_bin_edges(field, values, bins) for field, values in columns]
     binned = np.column_stack(
         [cuts.searchsorted(values.astype(np.float32)) for cuts, (_, values) in zip(edges, columns, strict=True)]
     )
@@ -139,6 +120,7 @@ def _fit_on_bins(model: Any, to_trees: Callable[[Any], Trees], training: Trainin
 def _bin_edges(field: Field, values: Floats, bins: int) -> Floats:
     if not field.is_numeric:
         # An estimate between two levels gets a bin of its own only where training hides the field on purpose.
+        # Elsewhere such a bin would mark the hospital that left the field out, and make a gap count as a finding.
         offsets = [0.2, 0.5, 0.8] if field.panel else [0.5]
         return np.add.outer(np.arange(values.max()), offsets).ravel().astype(np.float32)
     distinct = np.unique(values.astype(np.float32))

@@ -31,7 +31,7 @@ def fit_bundle(cohort: Cohort, recipe: Recipe, seed: int = 0) -> Bundle:
     """A working bundle with no held-out figures: what an evaluation fits on each fold's training patients."""
     ensemble, held_out = fit_ensemble(cohort, recipe, seed)
     if site_folds := _site_folds(cohort):
-        patients, by_member = out_of_fold(cohort, site_folds, recipe, seed)
+        patients, by_member = out_of_fold(cohort, site_folds, list(recipe.learners.values()), seed)
         held_out = Predictions(patients, ensemble.combine(by_member))
     return _bundle(cohort, recipe, seed, ensemble, held_out, keep_patients=True)
 
