@@ -37,6 +37,22 @@ def fit_filler(schema: Schema, rows: Floats) -> GapFiller:
     return GapFiller(np.array(order), intercepts, slopes, low, high)
 
 
+def fill_for_training(schema: Schema, filler: GapFiller, rows: Floats, random: np.random.Generator) -> Floats:
+    """Fill the gaps, and scatter each estimated number as widely as the measured ones.
+
+    Bare estimates bunch together. A tree finds the bunch, and so learns which hospital left the field out.
+    A test's fields are left as they are, because training hides those on purpose, at every hospital.
+    """
+    complete = filler.fill(rows)
+    scatter = np.zeros(rows.shape)
+    for column, field in enumerate(schema.fields):
+        gaps = np.isnan(rows[:, column])
+        if field.is_numeric and not field.panel and 0 < gaps.sum() < len(gaps):
+            residuals = complete[:, column] - complete @ filler.slopes[column] - filler.intercepts[column]
+            scatter[gaps, column] = random.choice(residuals[~gaps], gaps.sum())
+    return (complete + scatter).clip(filler.low, filler.high)
+
+
 def _usual_value(field: Field, values: Floats) -> float:
     """A constant that the field can really take: with no known direction, any estimate could move risk either way."""
     if field.is_numeric:

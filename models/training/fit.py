@@ -16,7 +16,7 @@ from ..scoring.committee import Committee
 from ..scoring.ensemble import Ensemble
 from ..scoring.filler import GapFiller
 from .combine import fit_calibration
-from .filler import fit_filler
+from .filler import fill_for_training, fit_filler
 from .learner import LARGE_COHORT, Choice, Learner, TrainingSet
 from .parallel import run_all
 from .recipes import Recipe
@@ -90,7 +90,8 @@ def _prepare(cohort: Cohort, seed: int) -> tuple[GapFiller, TrainingSet]:
         half = random.permutation(len(cohort))[::2]
         rows.append(hide(cohort.schema, cohort.rows[half], panel))
         outcomes.append(cohort.outcomes[half])
-    return filler, TrainingSet(cohort.schema, filler.fill(np.vstack(rows)), np.concatenate(outcomes), seed)
+    complete = fill_for_training(cohort.schema, filler, np.vstack(rows), random)
+    return filler, TrainingSet(cohort.schema, complete, np.concatenate(outcomes), seed)
 
 
 def _fit_and_predict(learner: Learner, filler: GapFiller, training: TrainingSet, test_rows: Floats) -> Floats:
