@@ -51,5 +51,5 @@ def describe_model(bundle: Bundle) -> ModelCard:
         cuts=card.cuts,
         verdicts_by_hospital=card.verdicts,
         has_example_patients=bundle.cases is not None,
-        limits=[INTENDED_USE, *schema.limits],
+        limits=[INTENDED_USE, *schema.limits, *card.limits],
     )

@@ -42,4 +42,6 @@ class Card(Record):
     cuts: Cuts
     held_out: tuple[HeldOut, ...] = ()
     verdicts: tuple[VerdictRecord, ...] = ()
+    limits: tuple[str, ...] = ()
+    """Those that come from this training, beside the schema's own."""
     provenance: Provenance

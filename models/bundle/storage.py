@@ -55,7 +55,7 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
     check_replaceable(folder)
     ensemble, members = bundle.ensemble, bundle.ensemble.committee.members
     files = {
-        "schema.json": bundle.schema.model_dump_json(indent=1, exclude_defaults=True).encode(),
+        "schema.json": bundle.schema.model_dump_json(indent=1).encode(),
         "card.json": bundle.card.model_dump_json(indent=1).encode(),
         "filler.npz": _pack(ensemble.committee.filler),
         "combiner.npz": _pack(ensemble.combiner),

@@ -58,7 +58,7 @@ class Field(Record):
     unknown_codes: tuple[str, ...] = ()
     """What tables write for a value that was not measured."""
     table_codes: dict[str, str] = {}  # noqa: RUF012
-    """Codes that this cohort's tables write, each with the level that it stands for."""
+    """Codes that this cohort's tables write, each with the value that it stands for."""
     table_units: dict[str, float] = {}  # noqa: RUF012
     """Other units that this cohort's tables use, each with the factor to `unit`. The column's median tells which."""
     too_low_hint: str = ""

@@ -5,9 +5,10 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
+import pydantic
 from pydantic import ValidationError, model_validator
 
 from ..arrays import Bools, Floats
@@ -48,6 +49,8 @@ class Schema(Record):
     """One line that says whom the model applies to."""
     source: str = ""
     limits: tuple[str, ...] = ()
+    prevalence: Annotated[float, pydantic.Field(gt=0, lt=1)] | None = None
+    """The population's true share with the outcome. A bundle answers for it, even if trained on a skewed sample."""
     subgroups: dict[str, tuple[float, ...]] = {}  # noqa: RUF012
     """The fields that evaluation reports by, each with its band edges if it is a number."""
     fields: tuple[Field, ...]

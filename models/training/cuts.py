@@ -13,8 +13,11 @@ LIKELY_PRECISION = 0.9
 _FEWEST_LIKELY = 10
 
 
-def choose_cuts(outcomes: Ints, probabilities: Floats) -> Cuts:
-    """`unlikely` takes in at most 5% of the diseased, and `likely` is the widest call that is 90% right."""
+def choose_cuts(outcomes: Ints, probabilities: Floats, healthy_weight: float = 1) -> Cuts:
+    """`unlikely` takes in at most 5% of the diseased, and `likely` is the widest call that is 90% right.
+
+    In a skewed sample, each healthy patient stands for `healthy_weight` people.
+    """
     probabilities = reported(probabilities)
     diseased = np.sort(probabilities[outcomes == 1])
     unlikely_below = diseased[int(MISSED_SHARE * len(diseased))]
@@ -22,7 +25,8 @@ def choose_cuts(outcomes: Ints, probabilities: Floats) -> Cuts:
     values, position = np.unique(probabilities, return_inverse=True)
     above = len(outcomes) - np.cumsum(np.bincount(position))
     diseased_above = outcomes.sum() - np.cumsum(np.bincount(position, outcomes))
-    good_enough = (above >= _FEWEST_LIKELY) & (diseased_above >= LIKELY_PRECISION * above)
+    people_above = diseased_above + healthy_weight * (above - diseased_above)
+    good_enough = (above >= _FEWEST_LIKELY) & (diseased_above >= LIKELY_PRECISION * people_above)
     likely_above = values[good_enough].min(initial=1.0)
     # Where the outcome is easy to tell, the two rules would overlap or contradict the probability.
     return Cuts(unlikely_below=min(float(unlikely_below), 0.5), likely_above=max(float(likely_above), 0.5))

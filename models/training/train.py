@@ -13,12 +13,14 @@ from ..bundle.card import Card, HeldOut, Provenance
 from ..cohort.cohort import Cohort
 from ..progress import Progress, silent
 from ..scoring.ensemble import Ensemble
+from ..scoring.fusion import rescale
 from ..version import VERSION
 from .cuts import choose_cuts, record_verdicts
 from .fit import Predictions, fit_ensemble, hide, out_of_fold
 from .learner import LARGE_COHORT
 from .metrics import calibration_intercept, calibration_slope
 from .parallel import run_all
+from .population import for_true_prevalence
 from .recipes import Recipe
 from .reference import summarise
 from .splits import Fold, hold_out, k_fold, leave_one_site_out
@@ -61,7 +63,10 @@ def train_bundle(
 
     ensemble, _ = fit_ensemble(cohort, recipe, seed, _within("final model", progress))
     bundle = _bundle(cohort, recipe, seed, ensemble, strictest[-1], keep_patients=keep_patients)
-    verdicts = record_verdicts(cohort.take(strictest[-1].patients), strictest[-1].probabilities, bundle.card.cuts)
+    tested, probabilities = cohort.take(strictest[-1].patients), strictest[-1].probabilities
+    bundle = for_true_prevalence(bundle, tested.outcomes, probabilities)
+    served = reported(rescale(probabilities, cohort.prevalence, bundle.card.prevalence))
+    verdicts = record_verdicts(tested, served, bundle.card.cuts)
     return replace(bundle, card=bundle.card.model_copy(update={"held_out": tuple(figures), "verdicts": verdicts}))
 
 
