@@ -7,6 +7,7 @@ from jinja2 import FileSystemLoader, StrictUndefined, TemplateSyntaxError, Undef
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ..models.errors import InputError
+from ..models.files import replacing
 
 BUILT_IN_TEMPLATES = Path(__file__).parent / "templates"
 MAX_NOTE_CHARACTERS = 20_000
@@ -16,8 +17,9 @@ class Templates:
     def __init__(self, folder: Path | None = None) -> None:
         if folder is not None:
             _check_names(folder)
+        self._folders = [*filter(None, [folder]), BUILT_IN_TEMPLATES]
         self._environment = ImmutableSandboxedEnvironment(
-            loader=FileSystemLoader([*filter(None, [folder]), BUILT_IN_TEMPLATES], encoding="utf-8-sig"),
+            loader=FileSystemLoader(self._folders, encoding="utf-8-sig"),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -35,6 +37,20 @@ class Templates:
             raise InputError(f"The template {name}.j2 has a mistake: {error}. Its variables are {known}.") from None
         except Exception as error:  # a template is the user's program, and can fail in any way
             raise InputError(f"The template {name}.j2 cannot be used: {error}. Correct or delete it.") from None
+
+    def texts(self) -> dict[str, str]:
+        """Every template in force, by file name."""
+        paths = {path.name: path for folder in reversed(self._folders) for path in folder.glob("[!.]*.j2")}
+        return {name: paths[name].read_text(encoding="utf-8-sig", errors="replace") for name in sorted(paths)}
+
+
+def copy_templates(folder: Path) -> list[str]:
+    """Copy out the built-in templates that the folder lacks, and name them. An edited one is never replaced."""
+    missing = {name: text for name, text in Templates().texts().items() if not (folder / name).exists()}
+    for name, text in missing.items():
+        with replacing(folder / name) as draft:
+            draft.write_text(text, encoding="utf-8")
+    return list(missing)
 
 
 def as_data(value: object) -> str:

@@ -1,0 +1,33 @@
+"""Options of the commands that ask a language model.
+
+`language_models(llm, base_url)` in eval/llm/endpoints.py resolves the first two; the rest fill a ChatSettings.
+"""
+
+from typing import Annotated
+
+import typer
+
+LlmOption = Annotated[
+    list[str] | None,
+    typer.Option("--llm", metavar="MODEL", help="A language model to ask. Patients are sent to its endpoint."),
+]
+BaseUrlOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--base-url",
+        metavar="URL",
+        help="An OpenAI-compatible endpoint, or openai (the default), openrouter, anthropic, gemini, ollama or "
+        "llama.cpp. Once, or once for each --llm. The first four read their usual key variable, and any other "
+        "HEARTFUSE_API_KEY.",
+    ),
+]
+ConcurrencyOption = Annotated[int, typer.Option(min=1, max=512, metavar="N", help="Requests under way at once.")]
+MaxRequestsOption = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Stop after this many requests. A rerun goes on from there.")
+]
+TemperatureOption = Annotated[float, typer.Option(min=0, max=2, metavar="T", help="The sampling temperature.")]
+MaxTokensOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The longest reply, in tokens, hidden reasoning included.")
+]
+TimeoutOption = Annotated[float, typer.Option(min=0.01, metavar="SECONDS", help="How long to wait for one reply.")]
+CacheOption = Annotated[bool, typer.Option(help="Reuse and keep the models' replies.")]

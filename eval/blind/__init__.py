@@ -1,0 +1,1 @@
+"""Evaluation without an API key: blind cases go out, and answers come back."""

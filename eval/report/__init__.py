@@ -1,0 +1,1 @@
+"""One self-contained HTML page, with its charts drawn as SVG."""

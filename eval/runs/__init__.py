@@ -1,0 +1,1 @@
+"""A run: what is stored, and what is concluded from it."""

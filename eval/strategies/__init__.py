@@ -1,0 +1,1 @@
+"""Ways to ask language models about a patient, and to combine what they say."""

@@ -1,0 +1,52 @@
+"""Chooses training patients to show as solved examples.
+
+The choice never looks at an outcome, as find_similar_cases does through the ensemble's importances. So an answer
+depends on no outcomes but those that its prompt shows, and may help to fit the weights of every other fold.
+"""
+
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...models.arrays import Floats, Ints
+from ...models.cohort.cohort import Cohort
+
+_UNKNOWN_GAP = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class ExamplePool:
+    cohort: Cohort
+    allowed: Ints
+    """The positions of the patients that may be shown."""
+
+    def nearest(self, row: Floats, count: int) -> Ints:
+        """By Gower's distance; the nearest comes last, next to the question."""
+        distances = np.zeros(len(self.allowed), np.float32)
+        for column in np.flatnonzero(~np.isnan(row)).tolist():
+            values, span = self._columns[column]
+            gaps = np.minimum(np.abs(values - np.float32(row[column])) / span, 1)
+            distances += np.where(np.isnan(gaps), np.float32(_UNKNOWN_GAP), gaps)
+        last = min(count, len(distances)) - 1
+        close = np.flatnonzero(distances <= np.partition(distances, last)[last])
+        return self.allowed[close[np.argsort(distances[close], kind="stable")[:count][::-1]]]
+
+    def random(self, row: Floats, count: int, seed: int) -> Ints:
+        """The same draw for the same patient, whoever else is in the run."""
+        generator = np.random.default_rng([seed, zlib.crc32(np.nan_to_num(row).tobytes())])
+        return generator.choice(self.allowed, min(count, len(self.allowed)), replace=False)
+
+    def span(self, column: int) -> float:
+        """The difference in a field that makes two patients wholly unlike in it."""
+        return self._columns[column][1]
+
+    @cached_property
+    def _columns(self) -> list[tuple[Floats, float]]:
+        columns: list[tuple[Floats, float]] = []
+        for field, values in zip(self.cohort.schema.fields, self.cohort.rows[self.allowed].T, strict=True):
+            known = values[~np.isnan(values)]
+            span = 2 * float(known.std()) if field.is_numeric and len(known) else 1
+            columns.append((values.astype(np.float32), span or 1))
+        return columns

@@ -1,0 +1,1 @@
+"""Who is held out, and what was learnt without them."""

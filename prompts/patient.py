@@ -1,0 +1,38 @@
+"""A patient as the templates see one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..models.arrays import Floats
+from ..models.cohort.field import Field, Value
+from ..models.cohort.schema import Schema
+from .rendering import Templates
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    label: str
+    value: Value
+    text: str
+    """The value in words, with its unit or meaning."""
+
+
+def describe_patient(
+    templates: Templates, schema: Schema, row: Floats, context: Mapping[str, str] | None = None, name: str = "patient"
+) -> str:
+    values = schema.decode(row)
+    findings = [_finding(field, value) for field in schema.fields if (value := values[field.name]) is not None]
+    unknown = [field.title for field in schema.fields if values[field.name] is None]
+    return templates.render(name, schema=schema, findings=findings, unknown=unknown, context=dict(context or {}))
+
+
+def _finding(field: Field, value: Value) -> Finding:
+    if isinstance(value, bool):
+        text = "yes" if value else "no"
+    elif isinstance(value, str):
+        meaning = next(level.meaning for level in field.levels if level.name == value)
+        text = f"{value} ({meaning})" if meaning else value
+    else:
+        text = f"{round(value, 6)} {field.unit}"
+    return Finding(field.name, field.title, value, " ".join(text.split()))

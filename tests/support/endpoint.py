@@ -1,0 +1,144 @@
+"""A scripted OpenAI-compatible endpoint on loopback.
+
+As a script it prints its address and serves until stopped: python tests/support/endpoint.py --delay 0.2
+"""
+
+import argparse
+import json
+import math
+import re
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Reply:
+    """A body is JSON or raw text. With no status, the connection is dropped."""
+
+    body: object = ""
+    status: int | None = 200
+    headers: dict = field(default_factory=dict)
+
+
+def turn(content=None, finish_reason="stop", **fields):
+    message = {"role": "assistant", "content": content, **fields}
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "cost": 0.001}
+    return Reply({"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}], "usage": usage})
+
+
+def says(probability, reasoning="Scripted."):
+    return turn(json.dumps({"probability": probability, "reasoning": reasoning}))
+
+
+def calls(name, arguments, content=None, **fields):
+    function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+    return turn(
+        content, "tool_calls", tool_calls=[{"id": f"call_{name}", "type": "function", "function": function, **fields}]
+    )
+
+
+def refuses(status, message, headers=None, **fields):
+    return Reply({"error": {"message": message, **fields}}, status, headers or {})
+
+
+def patient_text(request):
+    """The patient that a request asks about, without the examples before it."""
+    return request["messages"][1]["content"].rpartition("The patient:")[2].replace("\\n", "\n")
+
+
+def fields_in(request):
+    """The required fields of the embedded model, read back from the default prompt."""
+    found = re.search(r"Age: ([\d.]+).*?Sex: (\w+).*?Chest pain: (\w+)", patient_text(request), re.DOTALL)
+    return dict(zip(["age", "sex", "chest_pain"], found.groups(), strict=True)) if found else {}
+
+
+def rule_of_thumb(request):
+    """A fair judge of the embedded patients, who knows three findings."""
+    text = patient_text(request)
+    signs = {r"\btypical.angina": 2.0, r"\bmale": 1.0, r"exercise test: yes|yes for angina": 1.3}
+    return round(1 / (1 + math.exp(2.1 - sum(weight for sign, weight in signs.items() if re.search(sign, text)))), 3)
+
+
+def sensible(request):
+    """Answers a question, or as an agent scores, fuses and sums up."""
+    if "tools" not in request:
+        return says(rule_of_thumb(request))
+    done = sum(message["role"] == "tool" for message in request["messages"])
+    if done == 0:
+        return calls("score_patient", fields_in(request), f"My own estimate is {rule_of_thumb(request)}.")
+    if done == 1:
+        return calls("fuse_judgement", fields_in(request) | {"llm_probability": rule_of_thumb(request)})
+    return turn("That is my assessment.")
+
+
+def in_turn(*replies, then=sensible):
+    """A script that gives these replies to the first requests."""
+    waiting = iter(replies)
+    return lambda request: next(waiting, None) or then(request)
+
+
+class Endpoint(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self, script=sensible, delay=0.0, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.script, self.delay = script, delay
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.requests, self.headers = [], []
+        self.lock, self.busy, self.most_at_once = threading.Lock(), 0, 0
+
+    def handle_error(self, request, client_address):
+        """Clients hang up on purpose in these tests."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = -1
+
+    def do_POST(self):
+        server, request = self.server, json.loads(self.rfile.read(int(self.headers["content-length"])))
+        with server.lock:
+            server.requests.append(request)
+            server.headers.append({name.lower(): value for name, value in self.headers.items()})
+            server.busy += 1
+            server.most_at_once = max(server.most_at_once, server.busy)
+        time.sleep(server.delay)
+        reply = server.script(request) if self.path == "/v1/chat/completions" else Reply("Not found", 404)
+        with server.lock:
+            server.busy -= 1
+        if reply.status is None:
+            self.close_connection = True
+            return
+        body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+        self.send_response(reply.status)
+        for name, value in {"content-type": "application/json", "content-length": len(body), **reply.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serving(script=sensible, delay=0.0):
+    with Endpoint(script, delay) as endpoint:
+        threading.Thread(target=endpoint.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield endpoint
+        finally:
+            endpoint.shutdown()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--delay", type=float, default=0.0, help="seconds before each reply")
+    parser.add_argument("--port", type=int, default=0, help="a free one by default")
+    options = parser.parse_args()
+    with Endpoint(delay=options.delay, port=options.port) as endpoint, suppress(KeyboardInterrupt):
+        print(endpoint.url, flush=True)
+        endpoint.serve_forever()
