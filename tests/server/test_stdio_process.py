@@ -1,0 +1,113 @@
+"""The real server process, spoken to in raw JSON-RPC."""
+
+import json
+import math
+import random
+import subprocess
+import sys
+
+import jsonschema
+import psutil
+import pytest
+
+from support import PATIENT, run_heartfuse
+
+TRAINING_LIBRARIES = ["catboost", "joblib", "lightgbm", "onnx", "pandas", "scipy", "sklearn", "torch", "xgboost"]
+WITHOUT_THEM = (
+    f"import sys; sys.modules.update(dict.fromkeys({TRAINING_LIBRARIES})); from heartfuse.cli.main import main; main()"
+)
+GOOD_CALLS = {
+    "score_patient": PATIENT | {"st_slope": None, "prevalence": 0.3},
+    "explain_features": PATIENT,
+    "find_similar_cases": PATIENT | {"k": 4, "balanced": True},
+    "fuse_judgement": PATIENT | {"llm_probability": 0.7},
+    "score_patients": {"patients": [PATIENT]},
+    "describe_model": {},
+}
+ODD_VALUES = [None, True, 0, 1, -1, 0.5, 63, 140, 1e308, 10**30, math.nan, math.inf, "", "NaN", "63", "male", "FLAT"]
+ODD_VALUES += ["none", "\u0000", "٦٣", "[" * 5000, "{{7*7}}", [], [1], [[]], {}, {"age": 1}, [PATIENT, 5], "[{}]"]
+
+
+class Server:
+    def __init__(self, process):
+        self.process = process
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        self.request("initialize", hello)
+        self.send({"method": "notifications/initialized"})
+
+    def send(self, message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+
+    def request(self, method, params):
+        self.send({"id": 1, "method": method, "params": params})
+        reply = json.loads(self.process.stdout.readline())  # any stray output would fail here
+        assert reply["jsonrpc"] == "2.0"
+        return reply["result"]
+
+    def call(self, name, arguments):
+        return self.request("tools/call", {"name": name, "arguments": arguments})
+
+
+@pytest.fixture
+def server(tmp_path):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", WITHOUT_THEM, "serve"], text=True, cwd=tmp_path, **pipes) as process:
+        yield Server(process)
+        assert process.communicate(timeout=30) == ("", "")  # it logs nothing, and so no patient
+    assert process.returncode == 0
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not list a process's libraries")
+def test_every_tool_answers_with_no_training_library_and_loads_no_native_module(server):
+    def libraries():
+        paths = (part.path for part in psutil.Process(server.process.pid).memory_maps())
+        return {path for path in paths if ".so" in path or path.endswith((".pyd", ".dll"))}
+
+    at_start = libraries()
+    for name, arguments in GOOD_CALLS.items():
+        assert not server.call(name, arguments).get("isError"), name
+    assert libraries() == at_start
+
+
+def test_thousands_of_generated_calls_each_get_a_valid_result_or_a_clear_error(server):
+    tools = server.request("tools/list", {})["tools"]
+    validators = {tool["name"]: jsonschema.Draft202012Validator(tool["outputSchema"]) for tool in tools}
+    dice, refused = random.Random(0), 0
+    first = server.call("score_patient", PATIENT)
+    for _ in range(3000):
+        name = dice.choice(list(GOOD_CALLS))
+        arguments = {key: value for key, value in GOOD_CALLS[name].items() if dice.random() < 0.9}
+        for _ in range(dice.choice([0, 0, 1, 1, 3])):
+            arguments[dice.choice([*GOOD_CALLS[name], "stray", ""])] = dice.choice(ODD_VALUES)
+        result = server.call(name, arguments)
+        if result.get("isError"):
+            refused += 1
+            assert "report it" not in result["content"][0]["text"], arguments
+            assert 20 < len(result["content"][0]["text"]) < 2000
+        else:
+            validators[name].validate(result["structuredContent"])
+            assert 0 <= result["structuredContent"].get("probability", 0) <= 1
+    assert 500 < refused < 2500
+    assert server.call("score_patient", PATIENT) == first
+
+
+def test_a_missing_extra_is_one_line_with_the_install_command(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_THEM, "train", "table.csv", "-o", "model"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert 'pip install ".[train]"' in done.stderr
+
+
+def test_serving_a_folder_that_is_no_bundle_says_how_to_make_one(tmp_path):
+    done = run_heartfuse("serve", "--model", tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "heartfuse train" in done.stderr
+
+
+def test_the_demo_shows_the_four_tools_and_the_source_of_its_judgement(bundle):
+    done = run_heartfuse("demo", env={"COLUMNS": "300"})
+    probability = bundle.predict(bundle.schema.encode(bundle.schema.example.patient)[None])[0]
+    assert done.returncode == 0
+    for words in (*list(GOOD_CALLS)[:4], f"Ensemble {probability:.0%}", "model-labelled", "Not a medical device"):
+        assert words in done.stdout
