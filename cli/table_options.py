@@ -1,0 +1,24 @@
+"""Options of the commands that read a table."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+TableArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A table: CSV or TSV (zipped or not), xlsx, Parquet, or a UCI file.")
+]
+CodingOption = Annotated[
+    str | None,
+    typer.Option(
+        "--coding",
+        metavar="NAME",
+        help="What the table's codes mean: words, uci, uci-from-zero, kaggle, uci-words, code-book, or a JSON file. "
+        "A copy of the UCI patients needs none.",
+    ),
+]
+TargetOption = Annotated[str | None, typer.Option("--target", metavar="COLUMN", help="The column of the outcome.")]
+PositiveOption = Annotated[
+    str | None,
+    typer.Option("--positive", metavar="VALUE", help="The outcome's value that means yes, or several with commas."),
+]

@@ -1,0 +1,1 @@
+"""Recognises the UCI patients in a table, however it was coded."""

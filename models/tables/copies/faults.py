@@ -1,0 +1,44 @@
+"""What a copy did to the patients: gaps filled, decimal points lost, the outcome turned round."""
+
+from collections import Counter
+
+import numpy as np
+
+from ...arrays import Bools, Floats
+from ...cohort.uci import uci_cohort, uci_schema
+from ..outcome import plain_outcome
+from .copy import Copy
+from .patients import ENOUGH_PATIENTS, differs
+
+
+def is_inverted(copy: Copy) -> bool:
+    """Whether the cell that says yes stands for the healthy."""
+    return any(plain_outcome(cell) is (not is_ill) for cell, is_ill in copy.outcome_cells.items())
+
+
+def lost_points(copy: Copy, name: str) -> Bools:
+    """The rows where a mangled field holds UCI's digits without their point, as 23 for 2.3. None, if few do."""
+    column = uci_schema().names.index(name)
+    values, recorded = copy.rows[:, column], copy.recorded[:, column]
+    is_lost = ~differs(values, 10 * recorded) & differs(values, recorded)
+    return is_lost & (2 * is_lost.sum() > copy.edited[:, column].sum())
+
+
+def filled_by_rule(copy: Copy) -> Bools:
+    """The filled gaps that are surely the copy's and no edit: it gave that value to nearly all such patients."""
+    is_ill, by_rule = uci_cohort().outcomes[copy.patients] == 1, np.zeros(copy.rows.shape, bool)
+    filled, edited = copy.filled, copy.edited
+    for column in np.flatnonzero(edited.mean(axis=0) < 0.1):  # a column that was overwritten is an edit
+        for group in (is_ill, ~is_ill, True):
+            gaps = group & (copy.patients >= 0) & np.isnan(copy.recorded[:, column])
+            value = _usual(copy.rows[gaps, column])
+            is_given = gaps & filled[:, column] & (copy.rows[:, column] == value)
+            if len(set(copy.patients[is_given])) >= ENOUGH_PATIENTS:
+                by_rule[:, column] |= is_given
+    return by_rule
+
+
+def _usual(values: Floats) -> float:
+    """The value of four in five, or NaN."""
+    common = Counter(values.tolist()).most_common(1)
+    return common[0][0] if common and common[0][1] >= 0.8 * len(values) else np.nan

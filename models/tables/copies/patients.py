@@ -1,0 +1,77 @@
+"""Matches encoded rows to the embedded patients, by how unlikely their agreement would be by chance."""
+
+from functools import cache
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ...cohort.uci import uci_cohort
+
+FAIR_BITS = 12
+"""It takes 10 bits to pick one patient of 920. A complete row has about 32."""
+ENOUGH_PATIENTS = 10
+"""From this many on, what matched rows have in common is the copy's doing and not an edit."""
+_EDIT_BITS = 5
+_SAME = 1e-4
+
+
+@cache
+def _rarity() -> Floats:
+    """In bits, how rare each patient's value is, or 0 for a gap. One row a field."""
+    bits = []
+    for column in uci_cohort().columns:
+        _, positions, counts = np.unique(column, return_inverse=True, return_counts=True)
+        bits.append(np.where(np.isnan(column), 0, np.log2(len(column) / counts[positions])))
+    return np.array(bits)
+
+
+def differs(values: Floats, recorded: Floats) -> Bools:
+    """Where both are known and are not the same."""
+    return np.abs(values - recorded) > _SAME
+
+
+def evidence(rows: Floats) -> Floats:
+    """For each row and each patient: the bits of the values that agree, less a price for each that does not."""
+    total = np.zeros((len(rows), len(uci_cohort())), np.float32)
+    for column, recorded, bits in zip(rows.T, uci_cohort().columns, _rarity(), strict=True):
+        values, positions = np.unique(column, return_inverse=True)
+        apart = np.abs(values[:, None] - recorded)
+        shared_gap = np.isnan(values)[:, None] & np.isnan(recorded)  # only breaks ties
+        worth = bits * (apart <= _SAME) - _EDIT_BITS * (apart > _SAME) + 0.01 * shared_gap
+        total += worth.astype(np.float32)[positions]
+    return total
+
+
+def likely_patients(rows: Floats) -> Ints:
+    """A first match, good enough to learn a coding from; -1 for none."""
+    bits = evidence(rows)
+    best = bits.max(axis=1)
+    is_matched = best >= FAIR_BITS if (best >= FAIR_BITS).mean() > 0.5 else best >= FAIR_BITS + 8
+    return np.where(is_matched, bits.argmax(axis=1), -1)
+
+
+def match_patients(rows: Floats, outcomes: Floats, table_rows: int) -> Ints:
+    """The patient of each of these distinct rows, or -1."""
+    bits = evidence(rows) + np.float32(0.5) * (outcomes[:, None] == uci_cohort().outcomes)
+    best, patients = bits.max(axis=1), bits.argmax(axis=1)
+    is_fair = best >= FAIR_BITS
+    is_sure = best >= FAIR_BITS + 7 + np.log2(table_rows)  # no row of a table this long gets there by chance
+    if 2 * is_fair.sum() < table_rows or not (is_sure.any() or is_fair.sum() >= ENOUGH_PATIENTS):
+        return np.where(is_sure, patients, -1)
+    return _with_the_rest(rows, bits, np.where(is_fair, patients, -1))
+
+
+def _with_the_rest(rows: Floats, bits: Floats, patients: Ints) -> Ints:
+    """In a copy, an edited or sparse row needs less evidence: it can only be one of the patients not yet found."""
+    cohort, found = uci_cohort(), patients[patients >= 0]
+    assert cohort.sites is not None
+    is_left = np.isin(cohort.sites, cohort.sites[found])
+    is_left[found] = False
+    needed = 3 + np.log2(1 + is_left.sum())
+    for row in sorted(np.flatnonzero(patients < 0), key=lambda row: -bits[row].max()):
+        agrees = ~differs(rows[row], cohort.rows).any(axis=1)
+        is_possible = is_left & ((bits[row] >= needed) | (agrees & (bits[row] >= FAIR_BITS / 2)))
+        if is_possible.any():
+            patients[row] = np.where(is_possible, bits[row], -np.inf).argmax()
+            is_left[patients[row]] = False
+    return patients

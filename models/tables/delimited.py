@@ -1,0 +1,98 @@
+"""Reads separated text a block at a time, so that memory does not grow with the file."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Ints
+from ..errors import InputError
+from .block import Block, tidy, without_empty_rows
+from .layout import TOP_LINES, UCI_FILES, find_layout, find_separator
+
+BLOCK_CHARACTERS = 1 << 22
+
+
+def text_blocks(stream: TextIO, share_read: Callable[[], float]) -> Iterator[Block]:
+    text = _whole_rows(stream)
+    if "\0" in text[:4] or text.lstrip().startswith(("{", "[{", "[\n", "<", "%PDF")):
+        raise InputError("it is not a table. Save it as CSV UTF-8, xlsx or Parquet")
+    if text.split(maxsplit=UCI_FILES["attributes"])[UCI_FILES["attributes"] - 1 :][:1] == [UCI_FILES["last_word"]]:
+        yield _uci_records(text)
+        return
+    top = list(islice(io.StringIO(text[: 1 << 20]), TOP_LINES))
+    top = ["\n" if re.match(r"sep=.$|```|# ", line) and at < TOP_LINES else line for at, line in enumerate(top)]
+    separator = find_separator(top)
+    reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
+    ends, rows = zip((0, []), *((reader.line_num, row) for row in reader), strict=True)
+    layout = find_layout(rows[1:])
+    lines_done = ends[layout.rows_above]
+    text = "".join(text.split("\n", lines_done)[lines_done:])
+    while True:
+        table, lines, overflow = _parse(text, separator, layout.headers)
+        has_plain_cells = text.isascii() and not any(mark in text for mark in ' \t",' if mark != separator)
+        if has_plain_cells:  # most large files, which this spares a pass over every cell
+            table, lines = without_empty_rows(table, lines)
+        else:
+            table, lines = tidy(table, lines, commas_expected=separator == ";")
+        yield Block(table, lines + lines_done, {at + lines_done: why for at, why in overflow.items()}, share_read())
+        lines_done += text.count("\n")
+        if not (text := _whole_rows(stream)):
+            return
+
+
+def _whole_rows(stream: TextIO) -> str:
+    """The next block of text, which ends at a line end outside quotes."""
+    parts = [stream.read(BLOCK_CHARACTERS), stream.readline(BLOCK_CHARACTERS)]
+    if len(parts[1]) == BLOCK_CHARACTERS:
+        raise InputError(f"a line is over {BLOCK_CHARACTERS:,} characters long. Give a table with a row on each line")
+    quotes = sum(part.count('"') for part in parts if '"' in part)
+    while quotes % 2 and len(parts) < 1000:  # past that, it is a stray quote within a cell
+        parts.append(stream.readline(BLOCK_CHARACTERS))
+        quotes += parts[-1].count('"')
+    text = "".join(parts)
+    return text + "\n" if text and not text.endswith("\n") else text
+
+
+def _parse(text: str, separator: str, headers: list[str]) -> tuple[pl.DataFrame, Ints, dict[int, str]]:
+    """Polars reads regular text. The csv module reads what was typed by hand, and knows the line of a fault."""
+    schema = dict.fromkeys(headers, pl.String)
+    if separator != " " and f'{separator} "' not in text:
+        with suppress(pl.exceptions.PolarsError):
+            table = pl.read_csv(text.encode(), has_header=False, separator=separator, schema=schema)
+            if len(table) == text.count("\n"):
+                return table, np.arange(1, len(table) + 1), {}
+    reader = csv.reader(io.StringIO(text + "\n"), delimiter=separator, skipinitialspace=True)
+    width, rows, lines, overflow, line = len(headers), [], [], {}, 1
+    for row in reader:
+        if "".join(row[width:]).strip():
+            overflow[line] = (
+                f"The row has {len(row)} cells and the header has {width}; the last is {row[-1][:40]!r}. "
+                f"Put quotes around a cell that holds {separator!r}."
+            )
+        rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
+        lines.append(line)
+        line = reader.line_num + 1
+    if any(rows[-1]):  # the blank line added above was swallowed
+        raise InputError("a quote is opened and never closed. Close it, or remove it")
+    return pl.DataFrame(rows, schema, orient="row"), np.array(lines), overflow
+
+
+def _uci_records(text: str) -> Block:
+    """UCI's files of all attributes, where a record spans lines and ends in a word."""
+    names = UCI_FILES["processed"] | UCI_FILES["others"]
+    headers = [names.get(str(number), f"attribute_{number}") for number in range(1, UCI_FILES["attributes"])]
+    records, lines, line = [], [], 1
+    for record in text.rstrip().removesuffix(UCI_FILES["last_word"]).split(UCI_FILES["last_word"]):
+        records.append(record.split())
+        lines.append(line + record.startswith("\n"))
+        line += record.count("\n")
+        if len(records[-1]) != len(headers):
+            raise InputError(f"the record at line {lines[-1]} is damaged. Remove it, or use UCI's processed file")
+    return Block(pl.DataFrame(records, headers, orient="row"), np.array(lines), {}, 1)
