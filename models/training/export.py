@@ -34,6 +34,15 @@ def from_sklearn_boosting(model: Any) -> Trees:
     return _from_sklearn_trees(trees, lambda tree: tree.value[:, 0, 0] * model.learning_rate, bias, log_odds=True)
 
 
+def from_sklearn_adaboost(model: Any) -> Trees:
+    """An AdaBoostClassifier, whose log-odds are twice its trees' weighted votes of -1 or 1."""
+    trees = [estimator.tree_ for estimator in model.estimators_]
+    weights = dict(zip(trees, 2 * model.estimator_weights_ / model.estimator_weights_.sum(), strict=False))
+    return _from_sklearn_trees(
+        trees, lambda tree: (2 * tree.value[:, 0].argmax(axis=1) - 1) * weights[tree], 0.0, log_odds=True
+    )
+
+
 def from_sklearn_histogram_boosting(model: Any) -> Trees:
     """A HistGradientBoostingClassifier, which shows its trees only through private attributes."""
 

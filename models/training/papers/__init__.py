@@ -1,0 +1,1 @@
+"""The learners, votes and searches of the three papers."""
