@@ -11,7 +11,6 @@ from ..cohort.schema import Schema
 from ..errors import InputError
 from .cells import distinct_cells, numbers
 from .coding import CellEncoder
-from .copies.faults import lost_points
 from .reading import Reading, decide_reading
 
 
@@ -118,7 +117,8 @@ def _with_points_restored(cells: pl.Series, field: Field, reading: Reading, note
     """Where 2.3 was saved as 23, a 6 may be 0.6. UCI's record settles it for a copy; other such cells are doubtful."""
     copy, none = reading.copy, np.empty(0, int)
     if copy and field.name in copy.mangled:
-        at, is_lost = reading.schema.names.index(field.name), lost_points(copy, field.name)
+        at = reading.schema.names.index(field.name)
+        is_lost = copy.restored[:, at]
         if not is_lost.any():
             notes.append(f"The column {cells.name!r} differs from UCI's {field.name} throughout. Check its unit.")
             return cells, none

@@ -76,7 +76,7 @@ def _positives(column: pl.Series, reading: Reading) -> str | None:
     """The cells that mean yes, where matching or the named coding tells."""
     copy, negative = reading.copy, reading.coding.negative
     cells = unknown_as_null(column).unique().drop_nulls().sort().to_list()
-    if copy and reading.coding is copy.coding and set(cells) == set(copy.outcome_cells):
+    if copy and not reading.is_named and set(cells) == set(copy.outcome_cells):
         return ",".join(cell for cell in cells if copy.outcome_cells[cell])
     if negative is not None and cell_key(negative) in map(cell_key, cells) and len(cells) <= 5:
         return ",".join(cell for cell in cells if cell_key(cell) != cell_key(negative))

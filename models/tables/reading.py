@@ -1,7 +1,7 @@
 """Decides how to read a table as a schema's patients: which columns, and what their cells mean."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,8 @@ class Reading:
     columns: dict[str, str]
     """The header of each field that the table has."""
     coding: Coding
+    is_named: bool
+    """Whether the user named the coding."""
     factors: dict[str, float]
     """What to multiply a field by, where the table has it in another unit."""
     pointless: list[str]
@@ -67,7 +69,21 @@ def decide_reading(
             + (f" If one of {unused} holds such a field, give it that name." if unused else "")
         )
     pointless = [name for name, header in columns.items() if _has_lost_points(schema.field(name), table[header])]
-    return Reading(schema, columns, chosen, factors, pointless, copy, notes)
+    return Reading(schema, columns, chosen, named is not None, factors, pointless, copy, notes)
+
+
+def read_on(first: Reading, table: pl.DataFrame, lines: Ints) -> Reading:
+    """The reading of a table's first rows, for later ones. It is refused if their patients would need another."""
+    copy = find_copy(table) if has_uci_fields(first.schema) else None
+    if not first.is_named:
+        if copy:
+            refuse_mixture(table, copy, lines)
+        if recoded(table, copy, first.coding) if copy else any(first.coding.fields.values()):
+            raise InputError(
+                f"The table mixes UCI patients with others, or with another coding, by line {lines[-1]}. "
+                f"Split it, or name one coding for all of it. {coding_choices()}"
+            )
+    return replace(first, copy=copy, notes=[_trained_on(copy)] if copy else [])
 
 
 def has_uci_fields(schema: Schema) -> bool:
@@ -117,11 +133,15 @@ def _coding_name(table: pl.DataFrame, copy: Copy) -> str:
     return f"as {names[0]}" if names else f"in their own way ({describe_codes(recoded(table, copy, Coding()))})"
 
 
+def _trained_on(copy: Copy) -> str:
+    which = "Some of these are" if len(copy.strangers) else "These are"
+    return (
+        f"{which} the UCI patients that the embedded model was trained on, so its results for them are no test of it."
+    )
+
+
 def _copy_notes(table: pl.DataFrame, copy: Copy, named: Coding | None, by_value: Mapping[str, str]) -> list[str]:
-    notes = [
-        f"{(copy.patients >= 0).sum():,} rows are UCI patients, whom the embedded model was trained on: "
-        "its results for them are no test of it."
-    ]
+    notes = [_trained_on(copy)]
     if by_value:
         found = ", ".join(f"{header!r} is {name}" for name, header in by_value.items())
         notes.append(f"By their values, {found}.")

@@ -44,14 +44,20 @@ class Copy:
         """What UCI recorded for each row; NaN for a row that is not matched."""
         return np.where(self.patients[:, None] >= 0, uci_cohort().rows[self.patients], np.nan)
 
-    @property
+    @cached_property
     def filled(self) -> Bools:
         """The cells that hold a value where UCI has none."""
         return np.isnan(self.recorded) & ~np.isnan(self.rows)
 
-    @property
+    @cached_property
     def edited(self) -> Bools:
         return differs(self.rows, self.recorded)
+
+    @cached_property
+    def restored(self) -> Bools:
+        """In a mangled field that mostly has them, the cells that hold UCI's digits without their point: 23 for 2.3."""
+        is_lost = self.edited & ~differs(self.rows, 10 * self.recorded) & np.isin(uci_schema().names, self.mangled)
+        return is_lost & (2 * is_lost.sum(axis=0) > self.edited.sum(axis=0))
 
 
 def find_copy(table: pl.DataFrame, target: str | None = None) -> Copy | None:

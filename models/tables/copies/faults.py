@@ -1,27 +1,19 @@
-"""What a copy did to the patients: gaps filled, decimal points lost, the outcome turned round."""
+"""What a copy did to the patients: gaps filled, the outcome turned round."""
 
 from collections import Counter
 
 import numpy as np
 
 from ...arrays import Bools, Floats
-from ...cohort.uci import uci_cohort, uci_schema
+from ...cohort.uci import uci_cohort
 from ..outcome import plain_outcome
 from .copy import Copy
-from .patients import ENOUGH_PATIENTS, differs
+from .patients import ENOUGH_PATIENTS
 
 
 def is_inverted(copy: Copy) -> bool:
     """Whether the cell that says yes stands for the healthy."""
     return any(plain_outcome(cell) is (not is_ill) for cell, is_ill in copy.outcome_cells.items())
-
-
-def lost_points(copy: Copy, name: str) -> Bools:
-    """The rows where a mangled field holds UCI's digits without their point, as 23 for 2.3. None, if few do."""
-    column = uci_schema().names.index(name)
-    values, recorded = copy.rows[:, column], copy.recorded[:, column]
-    is_lost = ~differs(values, 10 * recorded) & differs(values, recorded)
-    return is_lost & (2 * is_lost.sum() > copy.edited[:, column].sum())
 
 
 def filled_by_rule(copy: Copy) -> Bools:

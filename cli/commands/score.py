@@ -1,0 +1,37 @@
+"""heartfuse score"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import ModelOption
+from ..table_options import CodingOption, TableArgument
+
+
+def command(
+    file: TableArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="The CSV file to write, instead of stdout.")
+    ] = None,
+    model: ModelOption = None,
+    coding: CodingOption = None,
+) -> None:
+    """Score every row of a table.
+
+    Writes the table back as CSV, with the columns probability, verdict, warnings and error added. A bad row gets
+    its error, and the rest are scored.
+    """
+    from ...models.bundle.storage import load_bundle
+    from ...tools.score_file import score_file
+    from ..terminal import messages, progress_bars
+
+    target = sys.stdout.buffer if output in (None, Path("-")) else output
+    with progress_bars() as progress:
+        scored = score_file(load_bundle(model), file, target, coding=coding, progress=progress)
+    for note in (*scored.warnings, scored.population):
+        messages.print(note)
+    messages.print(f"Scored {scored.rows - scored.refused:,} of {scored.rows:,} rows.")
+    if scored.first_error:
+        messages.print(f"The error column says what is wrong with the rest. {scored.first_error}")
