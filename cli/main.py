@@ -1,5 +1,6 @@
 """The `heartfuse` command, and the one place where errors become messages."""
 
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -43,6 +44,7 @@ def heartfuse(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many lasting objects, and rescanning them is a tenth of the start
     try:
         app(prog_name="heartfuse")
     except* (HeartfuseError, OSError, ModuleNotFoundError) as group:

@@ -45,6 +45,8 @@ def _inlined(node: Any, definitions: JsonSchema) -> Any:
         return node
     if "$ref" in node:
         return _inlined(definitions[node["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in node and all(option.keys() == {"type"} for option in node["anyOf"]):
+        return {"type": [option["type"] for option in node["anyOf"]]}  # clients check this form much faster
     # Closed objects would make every field that a later release adds a breaking change.
     return {
         key: _inlined(value, definitions)

@@ -7,6 +7,7 @@ whatever the number of trees, and the result is exact.
 
 import math
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -59,7 +60,8 @@ class Lookup:
         for start, size, shape in zip(starts, sizes, shapes, strict=True):
             table = self._cells[start : start + size].reshape(*shape[shape > 1], -1)
             for axis in range(table.ndim - 1):
-                np.cumsum(table, axis=axis, dtype=np.int32, out=table)
+                for earlier, later in pairwise(table.swapaxes(0, axis)):  # several times quicker than cumsum here
+                    later += earlier
 
     def totals(self, rows: Floats) -> Ints:
         """The sum of each member's leaves, one row a patient."""

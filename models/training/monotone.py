@@ -98,18 +98,25 @@ def gradient_boosting(training: TrainingSet, settings: Settings) -> Trees:
     return _fit_on_bins(model, export.from_sklearn_histogram_boosting, training, settings.bins)
 
 
+def bin_edges(training: TrainingSet, bins: int) -> list[Floats]:
+    return [
+        _field_edges(field, values, bins) for field, values in zip(training.schema.fields, training.rows.T, strict=True)
+    ]
+
+
+def to_bins(edges: list[Floats], rows: Floats) -> Floats:
+    columns = zip(edges, rows.astype(np.float32).T, strict=True)
+    return np.column_stack([cuts.searchsorted(values) for cuts, values in columns]).astype(np.float32)
+
+
 def _directions(training: TrainingSet) -> list[int]:
     return [field.direction for field in training.schema.fields]
 
 
 def _fit_on_bins(model: Any, to_trees: Callable[[Any], Trees], training: TrainingSet, bins: int) -> Trees:
     """Fit on bin numbers, then put the thresholds back in the fields' units. Shared bins keep lookup tables small."""
-    columns = list(zip(training.schema.fields, training.rows.T, strict=True))
-    edges = [_bin_edges(field, values, bins) for field, values in columns]
-    binned = np.column_stack(
-        [cuts.searchsorted(values.astype(np.float32)) for cuts, (_, values) in zip(edges, columns, strict=True)]
-    )
-    trees = to_trees(model.fit(binned.astype(np.float32), training.outcomes))
+    edges = bin_edges(training, bins)
+    trees = to_trees(model.fit(to_bins(edges, training.rows), training.outcomes))
     threshold = trees.threshold.copy()
     for column, cuts in enumerate(edges):
         here = trees.column == column
@@ -117,7 +124,7 @@ def _fit_on_bins(model: Any, to_trees: Callable[[Any], Trees], training: Trainin
     return replace(trees, threshold=threshold)
 
 
-def _bin_edges(field: Field, values: Floats, bins: int) -> Floats:
+def _field_edges(field: Field, values: Floats, bins: int) -> Floats:
     if not field.is_numeric:
         # An estimate between two levels gets a bin of its own only where training hides the field on purpose.
         # Elsewhere such a bin would mark the hospital that left the field out, and make a gap count as a finding.
