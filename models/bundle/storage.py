@@ -26,6 +26,7 @@ from .card import Card
 
 FORMAT = 1
 EMBEDDED_BUNDLE = Path(__file__).parent / "embedded"
+SCHEMA_FILE = "schema.json"
 _MANIFEST = "manifest.json"
 _KINDS: dict[str, type] = {"trees": Trees, "logistic": Logistic, "onnx": Onnx, "vote": Vote, "stack": Stack}
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
@@ -50,12 +51,12 @@ def load_bundle(folder: str | os.PathLike[str] | None = None) -> Bundle:
         raise _damaged(path, "its files do not fit together") from error
 
 
-def save_bundle(bundle: Bundle, folder: Path) -> None:
+def save_bundle(bundle: Bundle, folder: Path, schema_used: Path | None = None) -> None:
     """Write a bundle whole or not at all."""
-    check_replaceable(folder)
+    check_replaceable(folder, schema_used)
     ensemble, members = bundle.ensemble, bundle.ensemble.committee.members
     files = {
-        "schema.json": bundle.schema.model_dump_json(indent=1).encode(),
+        SCHEMA_FILE: bundle.schema.model_dump_json(indent=1).encode(),
         "card.json": bundle.card.model_dump_json(indent=1).encode(),
         "filler.npz": _pack(ensemble.committee.filler),
         "combiner.npz": _pack(ensemble.combiner),
@@ -76,15 +77,18 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
             (draft / name).write_bytes(content)
 
 
-def check_replaceable(folder: Path) -> None:
-    """Refuse a destination that holds anything but a bundle."""
+def check_replaceable(folder: Path, schema_used: Path | None = None) -> None:
+    """Refuse a destination that holds anything but a bundle, or edits to its schema that the new one lacks."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
-        own_files = {_MANIFEST, *_read_manifest(folder).sha256}
+        checksums = _read_manifest(folder).sha256
     except BundleError:
         raise BundleError(f"{folder} exists and is not a bundle that this version wrote. Name a new folder.") from None
-    if others := sorted(entry.name for entry in folder.iterdir() if entry.name not in own_files | {".DS_Store"}):
+    schema = folder / SCHEMA_FILE
+    if schema.is_file() and not (schema_used and schema_used.read_bytes() == schema.read_bytes()):
+        _read_checked(schema, checksums.get(SCHEMA_FILE, ""))
+    if others := sorted({entry.name for entry in folder.iterdir()} - {_MANIFEST, ".DS_Store", *checksums}):
         raise BundleError(
             f"{folder} holds {others[0]}, which is not part of its bundle. Move it, or name a new folder."
         )
@@ -109,9 +113,14 @@ def _read_checked(path: Path, checksum: str) -> bytes:
     if not path.is_file():
         raise _damaged(path.parent, f"{path.name} is missing")
     content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != checksum:
-        raise _damaged(path.parent, f"{path.name} was cut or changed")
-    return content
+    if hashlib.sha256(content).hexdigest() == checksum:
+        return content
+    if path.name == SCHEMA_FILE:
+        raise BundleError(
+            f"{path} was changed after training. To use your edits, run `heartfuse train FILE --schema {path} "
+            f"-o {path.parent}`; otherwise copy the bundle again."
+        )
+    raise _damaged(path.parent, f"{path.name} was cut or changed")
 
 
 def _damaged(folder: Path, cause: str) -> BundleError:
@@ -119,7 +128,7 @@ def _damaged(folder: Path, cause: str) -> BundleError:
 
 
 def _assemble(manifest: _Manifest, files: Mapping[str, bytes]) -> Bundle:
-    schema = Schema.model_validate_json(files["schema.json"])
+    schema = Schema.model_validate_json(files[SCHEMA_FILE])
     members = {
         name: _KINDS[kind](**_unpack(files[f"member_{index}.npz"]))
         for index, (name, kind) in enumerate(manifest.members.items())

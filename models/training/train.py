@@ -11,6 +11,7 @@ from ..arrays import Floats, Ints, reported
 from ..bundle.bundle import Bundle
 from ..bundle.card import Card, HeldOut, Provenance
 from ..cohort.cohort import Cohort
+from ..errors import InputError
 from ..progress import Progress, silent
 from ..scoring.ensemble import Ensemble
 from ..scoring.fusion import rescale
@@ -42,6 +43,10 @@ def train_bundle(
     cohort: Cohort, recipe: Recipe, seed: int = 0, *, keep_patients: bool = True, progress: Progress = silent
 ) -> Bundle:
     """A bundle whose card has held-out figures, from repeating the whole fit in every fold."""
+    if recipe.holds_patients and not keep_patients:
+        raise InputError(
+            f"The members of {recipe.name} store patients' rows. Choose another ensemble, or keep examples."
+        )
     is_quick = recipe.inner_folds > 1 and len(cohort) < LARGE_COHORT
     splits = {"10-fold": k_fold(cohort, 10, seed)} if is_quick else {"20% hold-out": hold_out(cohort, seed=seed)}
     if site_folds := _site_folds(cohort):

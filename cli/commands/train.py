@@ -1,0 +1,81 @@
+"""heartfuse train"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import JsonOption, SchedulerOption
+from ..table_options import CodingOption, PositiveOption, TableArgument, TargetOption
+
+
+def command(
+    file: TableArgument,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The bundle's folder.")],
+    target: TargetOption = None,
+    positive: PositiveOption = None,
+    coding: CodingOption = None,
+    schema: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A schema to use instead of inferring one.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Names the person; one person's rows share a fold.")
+    ] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Names the hospital, to test by leaving one out.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. May be repeated.")
+    ] = None,
+    trust: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Keep a column that the audit takes for a leak.")
+    ] = None,
+    ensemble: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="monotone, voting-fusion, hycard-net, deep-stacking, or learners with commas."
+        ),
+    ] = "monotone",
+    examples: Annotated[bool, typer.Option(help="Keep the patients' rows in the bundle, as similar cases.")] = True,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seeds the folds and the learners.")] = 0,
+    scheduler: SchedulerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Audit a table with a yes/no outcome, and make a bundle from it."""
+    from ...models.bundle.storage import SCHEMA_FILE, check_replaceable, save_bundle
+    from ...models.intake.intake import Request, take_in
+    from ...models.training.cluster import using_scheduler
+    from ...models.training.recipes import find_recipe
+    from ...models.training.train import train_bundle
+    from ...tools.describe import describe_model
+    from ..terminal import messages, progress_bars, results
+
+    recipe = find_recipe(ensemble)
+    check_replaceable(out, schema)
+    intake = take_in(Request(file, target, positive, coding, schema, group, site, exclude or (), trust or ()))
+    for note in intake.notes:
+        messages.print(note)
+    with using_scheduler(scheduler), progress_bars() as progress:
+        bundle = train_bundle(intake.cohort, recipe, seed, keep_patients=examples, progress=progress)
+    save_bundle(bundle, out, schema)
+
+    card = describe_model(bundle)
+    if as_json:
+        print(card.model_dump_json(indent=1))
+    else:
+        results.print(
+            f"{card.ensemble} on {card.patients:,} patients and {len(bundle.schema.fields)} fields, held out:"
+        )
+        for figures in card.held_out:
+            results.print(
+                f"  {figures.method}: AUC {figures.auc:.4f}, Brier {figures.brier:.4f}, "
+                f"accuracy {figures.accuracy:.1%}, calibration slope {figures.calibration_slope:.2f}",
+                soft_wrap=True,
+            )
+    messages.print(
+        f"Wrote {out}. To add units, limits and directions, edit {out / SCHEMA_FILE} and pass it as --schema."
+    )
+    if examples:
+        messages.print(
+            "The bundle holds the patients' rows as examples: guard it like the table, or use --no-examples."
+        )

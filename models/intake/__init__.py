@@ -1,0 +1,1 @@
+"""From a user's table to a cohort that is safe to train on."""

@@ -1,0 +1,31 @@
+"""Repairs a copy of the UCI patients from the embedded records."""
+
+import numpy as np
+
+from ..arrays import Ints
+from ..cohort.cohort import Cohort
+from ..cohort.uci import uci_cohort
+from ..errors import InputError
+
+
+def repair_copy(cohort: Cohort, uci_rows: Ints) -> tuple[Cohort, str]:
+    """Each patient once, with UCI's real gaps and hospital; and a sentence that says what was done."""
+    uci, is_matched = uci_cohort(), uci_rows >= 0
+    assert uci.sites is not None
+    if is_matched.mean() < 0.95:
+        raise InputError(
+            f"{is_matched.sum():,} of the {len(cohort):,} rows are UCI patients, whose public copies repeat patients "
+            "and fill gaps from the outcome. They cannot be repaired among other patients: train on the two apart."
+        )
+    # A row that matches nobody has gaps that cannot be told from measurements.
+    patients, first = np.unique(uci_rows[is_matched], return_index=True)
+    kept = cohort.take(np.flatnonzero(is_matched)[first])
+    shared = kept.rows[:, : len(uci.schema.fields)]
+    was_filled = np.isnan(uci.rows[patients]) & ~np.isnan(shared)
+    shared[was_filled] = np.nan
+    report = (
+        f"The table is a copy of {len(kept):,} UCI patients. Repaired: {is_matched.sum() - len(kept):,} repeats and "
+        f"{(~is_matched).sum():,} rows that match no patient are dropped, and {was_filled.sum():,} values that UCI "
+        "never measured are unknown again."
+    )
+    return Cohort(kept.schema, kept.rows, kept.outcomes, uci.sites[patients], kept.groups), report
