@@ -20,12 +20,10 @@ def listed(names: Iterable[str], most: int = 30) -> str:
 
 
 def headers_for(headers: Sequence[str], name: str, aliases: Iterable[str]) -> list[str]:
-    """The headers that give the name or, if none does, an alias. A unit in brackets may follow."""
-    for names in ([name], aliases):
-        if exact := [header for header in headers if header in names]:
-            names = exact
+    """The headers that give the name or, if none does, an alias."""
+    for names in ([name], list(aliases)):
         keys = {header_key(name) for name in names} - {""}
-        if found := [header for header in headers if header_key(header) in keys]:
+        if found := [header for header in headers if header in names or header_key(header) in keys]:
             return found
     return []
 
@@ -34,7 +32,9 @@ def field_columns(headers: Sequence[str], schema: Schema, *, strict: bool = True
     """The header of each field that the table has."""
     columns: dict[str, str] = {}
     for field in schema.fields:
-        free = [header for header in headers if header not in columns.values()]
+        others = {name for other in schema.fields if other is not field for name in (other.name, *other.aliases)}
+        taken = others - {field.name, *field.aliases} | set(columns.values())
+        free = [header for header in headers if header not in taken]
         found = headers_for(free, field.name, _other_names(field))
         if len(found) > 1 and strict:
             raise InputError(f"The columns {listed(found)} all stand for {field.name}. Keep one, and rename the rest.")
@@ -49,7 +49,7 @@ def lookalikes(headers: Sequence[str], schema: Schema, columns: Mapping[str, str
     names = {header_key(name): field.name for field in absent for name in (field.name, *_other_names(field))}
     found: dict[str, str] = {}
     for header in headers:
-        near = difflib.get_close_matches(header_key(header)[:64], names, n=1, cutoff=0.8)
+        near = difflib.get_close_matches(header_key(header)[:64], names, n=1, cutoff=0.81)
         if near and header not in columns.values():
             found[header] = names[near[0]]
     return found

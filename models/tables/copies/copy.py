@@ -16,7 +16,7 @@ from ..headers import field_columns
 from ..outcome import outcome_header
 from .codes import count_votes, learn_coding, outcome_cells, with_gap_codes
 from .columns import find_coded_columns, find_number_columns, find_outcome_column
-from .patients import ENOUGH_PATIENTS, differs, likely_patients, match_patients
+from .patients import ENOUGH_PATIENTS, differs, likely_patients, match_patients, tell_twins_apart
 
 _MOST_DISTINCT_ROWS = 4000
 """A table with more is no copy, so only rows with all of a patient's numbers are looked at."""
@@ -96,6 +96,7 @@ def find_copy(table: pl.DataFrame, target: str | None = None) -> Copy | None:
     all_patients, all_rows = np.full(len(table), -1), np.full((len(table), len(schema.fields)), np.nan)
     all_patients[chosen], all_rows[chosen] = patients[positions], rows[positions]
     all_rows[all_patients < 0] = np.nan
+    tell_twins_apart(all_patients)
     strangers = np.flatnonzero(has_numbers & (all_patients < 0))
     mangled = [name for name, is_so in zip(schema.names, is_mangled, strict=True) if is_so]
     return Copy(columns, coding, outcome, meanings, all_patients, strangers, all_rows, mangled)

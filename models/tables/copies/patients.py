@@ -61,6 +61,19 @@ def match_patients(rows: Floats, outcomes: Floats, table_rows: int) -> Ints:
     return _with_the_rest(rows, bits, np.where(is_fair, patients, -1))
 
 
+def tell_twins_apart(patients: Ints) -> None:
+    """Two pairs of patients have the same record. The second row that matches one of them is the other."""
+    for first, second in _twins():
+        patients[np.flatnonzero(patients == first)[1:2]] = second
+
+
+@cache
+def _twins() -> list[tuple[int, int]]:
+    seen: dict[bytes, int] = {}
+    firsts = [seen.setdefault(row.tobytes(), at) for at, row in enumerate(uci_cohort().rows)]
+    return [(first, at) for at, first in enumerate(firsts) if first != at]
+
+
 def _with_the_rest(rows: Floats, bits: Floats, patients: Ints) -> Ints:
     """In a copy, an edited or sparse row needs less evidence: it can only be one of the patients not yet found."""
     cohort, found = uci_cohort(), patients[patients >= 0]

@@ -1,0 +1,38 @@
+"""What an audit found."""
+
+from pydantic import BaseModel
+
+from ..tables.headers import listed
+
+
+class Audit(BaseModel):
+    rows: int
+    outcome_column: str | None = None
+    """None if there is none, and so no column was tested for leaks."""
+    duplicates: int = 0
+    """The rows that repeat an earlier one, identifiers aside."""
+    is_uci_copy: bool = False
+    uci_patients: int = 0
+    coding: dict[str, dict[str, str]] = {}
+    """In a copy, by field, the cells that do not mean what they say."""
+    outcome_inverted: bool = False
+    filled_from_outcome: list[str] = []
+    """Field names."""
+    leaking_columns: list[str] = []
+    """Headers whose values or gaps give the outcome away."""
+    mangled_columns: list[str] = []
+    unknown_codes: dict[str, dict[str, int]] = {}
+    """By header, each code with its count."""
+    impossible_values: dict[str, int] = {}
+    findings: list[str] = []
+
+    @property
+    def summary(self) -> str:
+        if self.outcome_column is None:
+            return f"{in_rows(self.rows)}."
+        leaks = f"It leaks through {listed(self.leaking_columns)}." if self.leaking_columns else "No leak was found."
+        return f"{in_rows(self.rows)}, with the outcome in {self.outcome_column!r}. {leaks}"
+
+
+def in_rows(count: int) -> str:
+    return f"{count:,} row{'' if count == 1 else 's'}"
