@@ -5,11 +5,13 @@ from typing import Any
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
+from mcp.server.apps import EXTENSION_ID
 
 from ..models.errors import HeartfuseError
 from ..models.version import VERSION
 from ..prompts.rendering import Templates, check_note
 from ..tools.describe import describe_model
+from .card.page import RISK_CARD, render_page, with_card
 from .toolbox import Toolbox, refusal
 
 Context = ServerRequestContext[Any]
@@ -32,10 +34,13 @@ ASSESS_PATIENT = types.Prompt(
 def build_server(toolbox: Toolbox, templates: Templates) -> Server[Any]:
     bundle = toolbox.bundle
     variables = {"schema": bundle.schema, "has_cases": bundle.cases is not None}
-    resources = {MODEL_CARD.uri: (MODEL_CARD, lambda: describe_model(bundle).model_dump_json())}
+    resources = {
+        MODEL_CARD.uri: (MODEL_CARD, lambda: describe_model(bundle).model_dump_json()),
+        RISK_CARD.uri: (RISK_CARD, lambda: render_page(bundle)),
+    }
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=toolbox.listing)
+        return types.ListToolsResult(tools=[with_card(tool) for tool in toolbox.listing])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         # Not in a worker thread: the hop would cost more than most calls do.
@@ -70,13 +75,17 @@ def build_server(toolbox: Toolbox, templates: Templates) -> Server[Any]:
         if params.uri not in resources:
             raise MCPError(types.INVALID_PARAMS, f"No such resource. The resources are {', '.join(resources)}.")
         resource, read = resources[params.uri]
-        content = types.TextResourceContents(uri=resource.uri, mime_type=resource.mime_type, text=read())
+        content = types.TextResourceContents(
+            uri=resource.uri, mime_type=resource.mime_type, text=read(), _meta=resource.meta
+        )
         return types.ReadResourceResult(contents=[content])
 
-    return Server(
+    server: Server[Any] = Server(
         "heartfuse",
         version=VERSION,
         instructions=templates.render("instructions", **variables),
+        # No argument travels in a header. Without this, each HTTP call lists the tools to find that out.
+        get_tool_input_schema=lambda name: None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -85,3 +94,5 @@ def build_server(toolbox: Toolbox, templates: Templates) -> Server[Any]:
         on_list_resource_templates=list_resource_templates,
         on_read_resource=read_resource,
     )
+    server.extensions[EXTENSION_ID] = {}
+    return server

@@ -1,14 +1,56 @@
 """heartfuse serve"""
 
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...models.errors import InputError
 from ..options import ModelOption, PromptsOption
 
+RunOption = Annotated[
+    Path | None, typer.Option("--run", metavar="DIR", help="An evaluation run whose fitted fusion weight to use.")
+]
+_HOST, _PORT = "127.0.0.1", 8000
 
-def command(model: ModelOption = None, prompts: PromptsOption = None) -> None:
-    """Serve the tools over MCP."""
+
+def command(
+    model: ModelOption = None,
+    prompts: PromptsOption = None,
+    run: RunOption = None,
+    http: Annotated[bool, typer.Option("--http", help="Serve HTTP, with the token in HEARTFUSE_TOKEN.")] = False,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback needs a token.")
+    ] = _HOST,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = _PORT,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name that clients call the server by. May be repeated.")
+    ] = None,
+) -> None:
+    """Serve the tools over MCP, on standard input and output or over HTTP."""
+    if not http and (allow_host or (host, port) != (_HOST, _PORT)):
+        raise InputError("--host, --port and --allow-host are for HTTP. Add --http.")
+
     from ...models.bundle.storage import load_bundle
+    from ...models.scoring.fusion import DEFAULT_LLM_WEIGHT
     from ...prompts.rendering import Templates
     from ...server.app import build_server
-    from ...server.stdio import serve_stdio
+    from ...server.logs import log_without_values
     from ...server.toolbox import Toolbox
 
-    serve_stdio(build_server(Toolbox(load_bundle(model)), Templates(prompts)))
+    bundle, llm_weight = load_bundle(model), DEFAULT_LLM_WEIGHT
+    if run is not None:
+        from ...eval.fitted_weight import read_fitted_weight
+
+        llm_weight = read_fitted_weight(run, bundle)
+    server = build_server(Toolbox(bundle, llm_weight), Templates(prompts))
+    log_without_values()
+    if http:
+        from ...server.http import serve_http
+        from ..terminal import messages
+
+        serve_http(server, host, port, allow_host or [], messages.print)
+    else:
+        from ...server.stdio import serve_stdio
+
+        serve_stdio(server)

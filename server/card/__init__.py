@@ -1,0 +1,1 @@
+"""The risk card: an MCP App that shows an assessment in the chat."""
