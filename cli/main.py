@@ -1,6 +1,7 @@
 """The `heartfuse` command, and the one place where errors become messages."""
 
 import gc
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -44,6 +45,7 @@ def heartfuse(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small: more threads only stall when busy
     gc.set_threshold(100_000)  # imports make many lasting objects, and rescanning them is a tenth of the start
     try:
         app(prog_name="heartfuse")

@@ -37,7 +37,7 @@ def command(
         ),
     ] = "monotone",
     examples: Annotated[bool, typer.Option(help="Keep the patients' rows in the bundle, as similar cases.")] = True,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seeds the folds and the learners.")] = 0,
+    seed: Annotated[int, typer.Option(ge=0, le=2**31 - 1, help="Seeds the folds and the learners.")] = 0,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
 from ..cohort.field import Field, Level, spelling_key
@@ -37,11 +38,12 @@ def why_unusable(column: pl.Series) -> str | None:
     return None
 
 
-def infer_field(column: pl.Series, taken: Collection[str]) -> Field:
-    """The field for a usable column, under a name that is not yet taken. Limits and directions are the user's to add."""
+def infer_field(column: pl.Series, taken: Collection[str], unknown_codes: tuple[str, ...]) -> Field:
+    """The field for a usable column, under a name that is not taken. The user adds limits and directions."""
     known = unknown_as_null(column).drop_nulls()
+    known = known.filter(~np.isin(numbers(known), np.array(unknown_codes, float)))
     name = _free_name(column.name, taken)
-    field = Field(name=name, kind="number", label=column.name[:80], aliases=(column.name,))
+    field = Field(name=name, kind="number", label=column.name[:80], aliases=(column.name,), unknown_codes=unknown_codes)
     if _is_boolean(known):
         return field.model_copy(update={"kind": "boolean"})
     if _is_numeric(known):

@@ -1,6 +1,6 @@
 """The schema for a table: a built-in one if the headers are its own, else one inferred from the columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -16,13 +16,16 @@ def built_in_schema(headers: Sequence[str]) -> Schema | None:
     return next((each for each in schemas if len(field_columns(headers, each, strict=False)) == len(each.fields)), None)
 
 
-def infer_schema(table: pl.DataFrame, target: str, start: Schema | None = None) -> Schema:
+def infer_schema(
+    table: pl.DataFrame, target: str, start: Schema | None = None, unknown_codes: Mapping[str, Iterable[str]] = {}
+) -> Schema:
     """A field for each usable column but the target. Those that `start` describes keep their description."""
     fields: list[Field] = list(start.fields) if start else []
     described = set(field_columns(table.columns, start).values()) if start else set[str]()
     for column in table:
         if column.name != target and column.name not in described and why_unusable(column) is None:
-            fields.append(infer_field(column, [*RESERVED_NAMES, *(field.name for field in fields)]))
+            taken = [*RESERVED_NAMES, *(field.name for field in fields)]
+            fields.append(infer_field(column, taken, tuple(unknown_codes.get(column.name, ()))))
     if not fields:
         raise InputError(f"No column but {target!r} can be a field. Add columns of numbers or categories.")
     if len(fields) > MAX_FIELDS:

@@ -92,8 +92,8 @@ def _schema_for(table: pl.DataFrame, target: str | None, audit: Audit, built_in:
     if audit.is_uci_copy or target is None:
         return uci_schema()
     if built_in is None or (outcome_header([target], built_in) is None and not has_uci_fields(built_in)):
-        return infer_schema(table, target)
-    inferred = infer_schema(table, target, start=built_in)
+        return infer_schema(table, target, None, audit.unknown_codes)
+    inferred = infer_schema(table, target, built_in, audit.unknown_codes)
     # Other patients in the embedded model's fields are another population.
     return inferred if has_uci_fields(built_in) else built_in.model_copy(update={"fields": inferred.fields})
 

@@ -21,7 +21,7 @@ from .settings import LARGE, USUAL, Settings
 def random_forest(training: TrainingSet) -> Trees:
     settings = LARGE if training.is_large else USUAL
     model = RandomForestClassifier(
-        n_estimators=100,
+        n_estimators=40 if training.is_large else 100,  # large samples differ little, and so do their trees
         max_depth=3,
         min_samples_leaf=settings.leaf_patients,
         max_samples=min(len(training.rows), 30_000),

@@ -47,18 +47,15 @@ def train_bundle(
         raise InputError(
             f"The members of {recipe.name} store patients' rows. Choose another ensemble, or keep examples."
         )
-    is_quick = recipe.inner_folds > 1 and len(cohort) < LARGE_COHORT
-    splits = {"10-fold": k_fold(cohort, 10, seed)} if is_quick else {"20% hold-out": hold_out(cohort, seed=seed)}
+    main_folds = usual_folds(cohort, recipe, seed)
+    splits = {f"{len(main_folds)}-fold" if len(main_folds) > 1 else "20% hold-out": main_folds}
     if site_folds := _site_folds(cohort):
         splits["leave-one-hospital-out"] = site_folds
 
     figures: list[HeldOut] = []
     strictest: list[Predictions] = []
     for method, folds in splits.items():
-        # A lone fold runs in this process, so its steps can be shown.
-        steps = _within(method, progress) if len(folds) == 1 else silent
-        jobs = [partial(_predict_fold, cohort, fold, recipe, seed, steps) for fold in folds]
-        probabilities = np.hstack(run_all(jobs, method, progress))
+        probabilities = np.hstack(_predict_folds(cohort, folds, recipe, seed, method, progress))
         patients = np.concatenate([fold.test for fold in folds])
         names = [method, *(f"{method}, without the {panel}" for panel in cohort.schema.panels)]
         figures += [
@@ -75,6 +72,13 @@ def train_bundle(
     return replace(bundle, card=bundle.card.model_copy(update={"held_out": tuple(figures), "verdicts": verdicts}))
 
 
+def usual_folds(cohort: Cohort, recipe: Recipe, seed: int) -> list[Fold]:
+    """As many folds as can be trained in a few minutes."""
+    if recipe.inner_folds == 1:
+        return hold_out(cohort, seed=seed)
+    return k_fold(cohort, 10 if len(cohort) < LARGE_COHORT else 4, seed)
+
+
 def _site_folds(cohort: Cohort) -> list[Fold]:
     """The leave-one-hospital-out folds, where there are hospitals enough and each fold can be trained."""
     if cohort.sites is None or len(np.unique(cohort.sites)) not in _SITES_FOR_CUTS:
@@ -84,7 +88,17 @@ def _site_folds(cohort: Cohort) -> list[Fold]:
     return folds if rarest >= _FEWEST_OF_EACH_OUTCOME else []
 
 
-def _predict_fold(cohort: Cohort, fold: Fold, recipe: Recipe, seed: int, progress: Progress) -> Floats:
+def _predict_folds(
+    cohort: Cohort, folds: list[Fold], recipe: Recipe, seed: int, method: str, progress: Progress
+) -> list[Floats]:
+    predict = partial(_predict_fold, cohort, recipe, seed)
+    if len(folds) > 1 and len(cohort) < LARGE_COHORT:
+        return run_all([partial(predict, fold, silent) for fold in folds], method, progress)
+    # Slow folds take turns and spread their members over the workers, which shows progress and spares memory.
+    return [predict(fold, _within(fold.name, progress)) for fold in folds]
+
+
+def _predict_fold(cohort: Cohort, recipe: Recipe, seed: int, fold: Fold, progress: Progress) -> Floats:
     """The test patients' probabilities as they are, then without each test."""
     ensemble, _ = fit_ensemble(cohort.take(fold.train), recipe, seed, progress)
     rows = cohort.rows[fold.test]
