@@ -28,23 +28,26 @@ def command(
     data: Annotated[Path, typer.Option(metavar="FILE", help="One of the paper's tables, or your own.")],
     target: TargetOption = None,
     positive: PositiveOption = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Names the person; the sound protocol keeps their first row.")
+    ] = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="Few seeds, patients and epochs, and no search, unless given below.")
     ] = False,
     seeds: Annotated[
-        int | None, typer.Option(min=1, max=1000, metavar="N", help="Repeats: 10 for voting-fusion, else 3.")
+        int | None, typer.Option(ge=1, le=1000, metavar="N", help="Repeats: 10 for voting-fusion, else 3.")
     ] = None,
     patients: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Draw at most this many patients for each seed.")
+        int | None, typer.Option(ge=1, metavar="N", help="Draw at most this many patients for each seed.")
     ] = None,
     search: Annotated[
         bool | None, typer.Option(help="Search each learner's settings, starting from the paper's. On by default.")
     ] = None,
     trials: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Sizes that deep-stacking tries for a network: 8.")
+        int | None, typer.Option(ge=1, metavar="N", help="Sizes that deep-stacking tries for a network: 8.")
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="For the networks: 50 in deep-stacking, 20 in hycard-net.")
+        int | None, typer.Option(ge=1, metavar="N", help="For the networks: 50 in deep-stacking, 20 in hycard-net.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write PAPER.html and PAPER.json.")] = None,
     llm: LlmOption = None,
@@ -83,7 +86,7 @@ def command(
     )
     panel = Panel(models, settings) if (models := language_models(llm, base_url)) else None
     size = choose_size(paper, quick=quick, seeds=seeds, patients=patients, search=search, trials=trials, epochs=epochs)
-    read = read_patients(data, target, positive)
+    read = read_patients(data, target, positive, group)
     if out:
         out.mkdir(parents=True, exist_ok=True)  # a wrong path should not waste the run
     with using_scheduler(scheduler), progress_bars() as progress:

@@ -5,10 +5,10 @@ from itertools import chain
 
 import numpy as np
 
-from ...models.arrays import Bools, Ints
+from ...models.arrays import Bools
 from ...models.cohort.cohort import Cohort
-from ...models.tables.copies.copy import Copy
 from ...models.training.splits import inseparable
+from .patients import file_rows
 from .protocol import Protocol, Split
 from .results import System, pooled
 
@@ -16,13 +16,13 @@ _WORTH_A_NOTE = 0.01
 _ENOUGH_ROWS = 30
 
 
-def measure_causes(headline: System, splits: Sequence[Split], copy: Copy | None) -> list[str]:
+def measure_causes(headline: System, splits: Sequence[Split], has_filled_gap: Bools) -> list[str]:
     def is_right(protocol: Protocol) -> Bools:
         predicted = pooled(list(chain.from_iterable(headline.runs[protocol])))
         return predicted.calls() == predicted.outcomes
 
-    def file_rows(protocol: Protocol) -> Ints:
-        return np.concatenate([split.test.groups for split in splits if split.protocol == protocol])
+    def had_gap(protocol: Protocol) -> Bools:
+        return np.concatenate([has_filled_gap[file_rows(each.test)] for each in splits if each.protocol == protocol])
 
     notes: list[str] = []
     right = is_right("as_published")
@@ -33,15 +33,13 @@ def measure_causes(headline: System, splits: Sequence[Split], copy: Copy | None)
             f"Under the paper's protocol {was_seen.mean():.0%} of test rows have an identical training row. "
             f'"{headline.name}" is right for {right[was_seen].mean():.1%} of them{others}.'
         )
-    if copy:
-        has_filled_gap = copy.filled.any(axis=1)
-        filled, emptied = has_filled_gap[file_rows("as_published")], has_filled_gap[file_rows("sound")]
-        if min(filled.mean(), emptied.mean()) >= _WORTH_A_NOTE:
-            notes.append(
-                f'{filled.mean():.0%} of test rows hold a value that UCI never recorded. "{headline.name}" is right '
-                f"for {right[filled].mean():.1%} of them under the paper's protocol, and for "
-                f"{is_right('sound')[emptied].mean():.1%} with their real gaps."
-            )
+    filled, emptied = had_gap("as_published"), had_gap("sound")
+    if min(filled.mean(), emptied.mean()) >= _WORTH_A_NOTE:
+        notes.append(
+            f'{filled.mean():.0%} of test rows hold a value that UCI never recorded. "{headline.name}" is right '
+            f"for {right[filled].mean():.1%} of them under the paper's protocol, and for "
+            f"{is_right('sound')[emptied].mean():.1%} with their real gaps."
+        )
     return notes
 
 

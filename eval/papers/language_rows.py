@@ -1,7 +1,7 @@
 """The voting-fusion paper's language-model rows, on the first seed's split."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from ...models.arrays import Floats
 from ...models.cohort.cohort import Cohort
 from ...models.progress import Progress
-from ...models.tables.labelled import read_labelled
 from ...models.training.papers.catalogue import BEST_FIVE, find_method
 from ...models.training.papers.combiners import soft_vote
 from ...models.training.parallel import run_all
@@ -17,7 +16,7 @@ from ..llm.chat import ChatSettings
 from ..llm.endpoints import LanguageModel
 from ..stats.curves import Predicted
 from ..strategies.one_split import run_strategy
-from .patients import Patients, uci_gaps
+from .patients import Patients, file_rows
 from .protocol import Protocol, Size, Split
 from .results import System, pooled
 
@@ -44,15 +43,9 @@ def language_rows(
     if panel is None:
         return systems, ["The rows marked as not run need a language model: give --llm."]
 
-    in_words = read_labelled(
-        patients.path, patients.schema, target=patients.target, positive=patients.positive, impossible_as_unknown=True
-    ).cohort
     failures = 0
     for protocol, split in splits.items():
-        described = in_words
-        if protocol == "sound" and patients.copy:
-            described = replace(in_words, rows=np.where(uci_gaps(patients.copy), np.nan, in_words.rows))
-        answers = _ask(split, described, size, panel, progress)
+        answers = _ask(split, patients.in_words[protocol], size, panel, progress)
         predicted = {name: Predicted(split.test.outcomes, scores) for name, scores in answers.items()}
         found = {_WEIGHTED: predicted["fused"], _ARBITER: predicted["arbiter"]}
         for role in _ROLES:
@@ -76,10 +69,10 @@ def _ask(split: Split, described: Cohort, size: Size, panel: Panel, progress: Pr
     by_row = {
         row.tobytes(): score
         for part in (split.validation, split.test)
-        for row, score in zip(described.rows[part.groups], split.vote(soft_vote, members, part), strict=True)
+        for row, score in zip(described.rows[file_rows(part)], split.vote(soft_vote, members, part), strict=True)
     }
     training, validation, test = (
-        described.take(np.asarray(p.groups)) for p in (split.train, split.validation, split.test)
+        described.take(file_rows(part)) for part in (split.train, split.validation, split.test)
     )
     run = partial(
         run_strategy,

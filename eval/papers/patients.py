@@ -7,85 +7,95 @@ import numpy as np
 import polars as pl
 
 from ...models.arrays import Bools, Floats, Ints
+from ...models.audit.audit import audit_table
 from ...models.cohort.cohort import Cohort
 from ...models.cohort.field import Field
-from ...models.cohort.schema import BUILT_IN_SCHEMAS, Schema
+from ...models.cohort.schema import Schema
 from ...models.cohort.uci import uci_schema
 from ...models.errors import InputError
 from ...models.intake.columns import why_unusable
-from ...models.intake.infer import built_in_schema, infer_schema
+from ...models.intake.intake import Request, take_in
 from ...models.tables.cells import cell_key, distinct_cells, numbers, unknown_as_null
-from ...models.tables.copies.copy import Copy, find_copy
-from ...models.tables.copies.faults import is_inverted
-from ...models.tables.headers import listed
-from ...models.tables.outcome import outcome_header, read_outcome
+from ...models.tables.copies.copy import find_copy
+from ...models.tables.headers import field_columns, listed
+from ...models.tables.labelled import read_labelled
 from ...models.tables.reader import find_column, read_table
+from .protocol import Protocol
 
 
 @dataclass(frozen=True, eq=False)
 class Patients:
-    """In both cohorts, a patient's group is their row in the file."""
-
-    path: Path
-    as_published: Cohort
-    """Every number as it stands, and words as their place in the alphabet."""
-    sound: Cohort
-    """In a copy of the UCI patients: each of them once, and unknown wherever UCI has no value."""
-    copy: Copy | None
-    schema: Schema
-    """The fields in words, for language models."""
-    target: str
-    positive: str | None
+    file: Path
+    coded: dict[Protocol, Cohort]
+    """Numbers as the file has them, and words as their place in the alphabet. `file_rows` finds each in the file."""
+    in_words: dict[Protocol, Cohort]
+    """Every row of the file in a schema's fields, for language models."""
+    has_filled_gap: Bools
+    """Which rows of the file hold a value that UCI never recorded."""
     notes: list[str]
 
 
-def read_patients(path: Path, target: str | None, positive: str | None) -> Patients:
-    table = read_table(path)
-    target = target and find_column(table, target)
-    copy = find_copy(table, target)
-    target = target or (copy and copy.outcome_column) or _usual_outcome(table.columns)
+def read_patients(
+    file: Path, target: str | None = None, positive: str | None = None, group: str | None = None
+) -> Patients:
+    """The sound protocol gets each person once, with their real gaps, and no column that gives the outcome away."""
+    table = read_table(file)
+    audit, group = audit_table(table, target), group and find_column(table, group)
+    features = [column.name for column in table if column.name not in (audit.outcome_column, group)]
     notes: list[str] = []
-    if copy and positive is None and copy.outcome_cells:
-        positive = ",".join(cell for cell, is_ill in copy.outcome_cells.items() if is_ill)
-        if is_inverted(copy):
-            notes.append(f"The outcome is inverted: {positive} means disease. Both columns read it that way.")
-    outcomes = read_outcome(table[target], positive)
-    inferred = infer_schema(table, target)
-    headers = [column.name for column in table if column.name != target and why_unusable(column) is None]
-    if left_out := [header for header in table.columns if header not in (*headers, target)]:
-        notes.append(f"Not used as features: {listed(left_out)}.")
+    if copy := find_copy(table, audit.outcome_column):
+        read = read_labelled(file, uci_schema(), target=target, positive=positive, impossible_as_unknown=True)
+        given, columns, people = read.cohort, copy.columns, copy.patients
+        unrecorded = np.isnan(copy.recorded) & (people >= 0)[:, None]
+        features = [header for header in features if header != read.outcome_column]
+        if audit.outcome_inverted and positive is None:
+            notes.append(
+                f"The outcome {read.outcome_column!r} is inverted. Both protocols read it the right way round."
+            )
+    else:
+        given = take_in(Request(file, audit.outcome_column, positive, group=group, trust=table.columns)).cohort
+        columns = field_columns(features, given.schema)
+        people = np.arange(len(given)) if given.groups is None else given.groups
+        unrecorded = np.zeros(given.rows.shape, bool)
+
+    headers = [header for header in features if why_unusable(table[header]) is None]
+    if unused := [header for header in features if header not in headers]:
+        notes.append(f"Not used as features: {listed(unused)}.")
     rows = np.column_stack([_coded(table[header]) for header in headers])
-    cohort = sound = Cohort(numbered(inferred, headers), rows, outcomes, groups=np.arange(len(rows)))
-    if copy:
-        gaps = np.zeros(rows.shape, bool)
-        for name, header in copy.columns.items():
-            if header in headers:
-                gaps[:, headers.index(header)] = uci_gaps(copy)[:, uci_schema().names.index(name)]
-        sound = replace(cohort, rows=np.where(gaps, np.nan, rows)).take(_each_once(copy.patients))
-        restored = (gaps & ~np.isnan(rows))[sound.groups].sum()
-        notes.append(
-            f"The table holds UCI patients. The sound protocol drops {len(cohort) - len(sound):,} repeats of them, "
-            f"and empties {restored:,} cells for which UCI has no value."
-        )
-    in_words = uci_schema() if copy else built_in_schema(table.columns) or inferred
-    return Patients(path, cohort, sound, copy, in_words, target, positive, notes)
+    as_published = Cohort(numbered(given.schema, headers), rows, given.outcomes, groups=np.arange(len(rows)))
+
+    real = np.where(unrecorded, np.nan, given.rows)
+    repaired = {columns[name] for name in audit.filled_from_outcome} if copy else set[str]()
+    leaks = [header for header in audit.leaking_columns if header in headers and header not in repaired]
+    gaps = np.zeros(rows.shape, bool)
+    for at, name in enumerate(given.schema.names):
+        if columns.get(name) in headers:
+            gaps[:, headers.index(columns[name])] = np.isnan(real[:, at])
+        if columns.get(name) in leaks:
+            real[:, at] = np.nan
+    if len(leaks) == len(headers):
+        raise InputError(f"Every feature gives the outcome away ({listed(leaks)}). `heartfuse audit` shows how.")
+    sound = replace(as_published, rows=np.where(gaps | np.isin(headers, leaks), np.nan, rows)).take(_each_once(people))
+    notes += _repairs(len(rows) - len(sound), int((gaps & ~np.isnan(rows))[file_rows(sound)].sum()), leaks)
+    return Patients(
+        file,
+        {"as_published": as_published, "sound": sound},
+        {"as_published": given, "sound": replace(given, rows=real)},
+        (unrecorded & ~np.isnan(given.rows)).any(axis=1),
+        notes,
+    )
+
+
+def file_rows(coded: Cohort) -> Ints:
+    """A coded cohort gives each row of the file a group of its own, so that a sample can be traced back."""
+    assert coded.groups is not None
+    return coded.groups
 
 
 def numbered(schema: Schema, headers: list[str]) -> Schema:
     """A schema of plain numbers, which the gap filler fills with the training median."""
     fields = [Field(name=f"column_{at}", kind="number", label=header) for at, header in enumerate(headers)]
     return Schema(name=schema.name, outcome=schema.outcome, population=schema.population, fields=tuple(fields))
-
-
-def uci_gaps(copy: Copy) -> Bools:
-    return np.isnan(copy.recorded) & (copy.patients >= 0)[:, None]
-
-
-def _usual_outcome(headers: list[str]) -> str:
-    for path in sorted(BUILT_IN_SCHEMAS.glob("*.json")):
-        if header := outcome_header(headers, Schema.read(path)):
-            return header
-    raise InputError(f"Name the outcome's column with --target. The columns are {listed(headers)}.")
 
 
 def _coded(column: pl.Series) -> Floats:
@@ -98,6 +108,15 @@ def _coded(column: pl.Series) -> Floats:
     return np.append(codes, np.nan)[positions]
 
 
-def _each_once(patients: Ints) -> Ints:
-    """The first row of each UCI patient, and every row of anyone else."""
-    return np.union1d(np.unique(patients, return_index=True)[1], np.flatnonzero(patients < 0))
+def _each_once(people: Ints) -> Ints:
+    """The first row of each person, and every row that is nobody's in particular."""
+    return np.union1d(np.unique(people, return_index=True)[1], np.flatnonzero(people < 0))
+
+
+def _repairs(repeats: int, emptied: int, leaks: list[str]) -> list[str]:
+    steps = [
+        *([f"drops {repeats:,} rows that repeat a patient"] if repeats else []),
+        *([f"empties {emptied:,} cells that hold no real measurement"] if emptied else []),
+        *([f"leaves out {listed(leaks)}, which gives the outcome away"] if leaks else []),
+    ]
+    return [f"The sound protocol {', and '.join(steps)}."] if steps else []

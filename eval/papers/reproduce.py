@@ -51,10 +51,10 @@ def reproduce(
         raise InputError(f"{name} has no language-model rows. Leave out --llm.")
     for learner in paper.learners:
         find_method(learner)  # a missing extra is named before any work
-    table = published_table(name, [field.title for field in patients.sound.schema.fields])
-    if (rows := len(patients.as_published)) != table.rows:
+    cohorts = patients.coded
+    table = published_table(name, [field.title for field in cohorts["as_published"].schema.fields])
+    if (rows := len(cohorts["as_published"])) != table.rows:
         notes.insert(0, f"The published figures are for {table.name}. This file has {rows:,} rows.")
-    cohorts: dict[Protocol, Cohort] = {"as_published": patients.as_published, "sound": patients.sound}
     if paper is hycard_net.PAPER:
         cohorts = {protocol: clean(cohort, table.cleaning) for protocol, cohort in cohorts.items()}
         notes.append(f"The paper's cleaning leaves {len(cohorts['as_published']):,} of the {rows:,} rows.")
@@ -73,14 +73,14 @@ def reproduce(
     headline = next(system for system in systems if system.name == paper.headline)
     summary = Reproduction(
         paper=name,
-        file=patients.path.name,
+        file=patients.file.name,
         published_on=table.name,
         size=size,
         patients={protocol: _count(first[protocol]) for protocol in PROTOCOLS},
         rows=[summarise(each, figures.get(each.name, {}), averages_classes=paper.averages_classes) for each in systems],
         comparisons=compare_hybrid(systems, figures) if paper is hycard_net.PAPER else [],
         choices={protocol: tested[splits.index(first[protocol])].choices for protocol in PROTOCOLS},
-        notes=[*notes, *measure_causes(headline, splits, patients.copy), *remarks],
+        notes=[*notes, *measure_causes(headline, splits, patients.has_filled_gap), *remarks],
     )
     return Reproduced(summary, systems)
 
