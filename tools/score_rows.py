@@ -62,7 +62,7 @@ class BlockScorer:
         verdicts = bundle.verdict_positions(rows, probabilities)
         results = (
             pl.Series(probabilities),
-            pl.Series(VERDICTS, dtype=pl.Enum(VERDICTS)).gather(verdicts),
+            pl.Series(VERDICTS).gather(verdicts),
             join_by_row([*_value_warnings(bundle, rows), *warnings], len(table)),
         )
         refused = np.flatnonzero(is_refused)

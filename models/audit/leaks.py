@@ -32,7 +32,7 @@ def sign_of_leak(column: Column, is_gap: Bools, outcomes: Ints) -> Sign | None:
     if levels <= _MOST_CODES:
         best = _auc(_held_out_rates(codes, outcomes), outcomes)
     if column.values is not None and not np.isnan(column.values).all():
-        by_order = _auc(np.nan_to_num(column.values, nan=np.nanmedian(column.values)), outcomes)
+        by_order = _auc(np.nan_to_num(column.values, nan=float(np.nanmedian(column.values))), outcomes)
         best = max(best, by_order, 1 - by_order)
     if best >= (_LEAKING_AUC_OF_CODES if levels <= 5 else _LEAKING_AUC):
         return Sign(f"{name} gives the outcome away: alone, it has an AUC of {best:.2f}. Leave it out.", True)

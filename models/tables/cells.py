@@ -39,9 +39,12 @@ def cell_key(cell: str) -> str:
 
 def distinct_cells(column: pl.Series) -> tuple[list[str | None], Ints]:
     """The different cells, with None last, and each row's position among them."""
-    cells = column.unique().drop_nulls().sort()
-    positions = column.cast(pl.Enum(cells)).to_physical().cast(pl.Int32).fill_null(len(cells))
-    return [*cells, None], positions.to_numpy()
+    cells = column.head(1000).unique().drop_nulls().sort()  # mostly all of them, which spares a pass
+    coded = column.cast(pl.Enum(cells), strict=False)
+    if coded.null_count() > column.null_count():
+        cells = column.unique().drop_nulls().sort()
+        coded = column.cast(pl.Enum(cells))
+    return [*cells, None], coded.to_physical().cast(pl.Int32).fill_null(len(cells)).to_numpy()
 
 
 def with_decimal_points(column: pl.Series, *, commas_expected: bool) -> pl.Series:

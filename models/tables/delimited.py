@@ -26,22 +26,21 @@ def text_blocks(stream: TextIO, share_read: Callable[[], float]) -> Iterator[Blo
     if text.split(maxsplit=UCI_FILES["attributes"])[UCI_FILES["attributes"] - 1 :][:1] == [UCI_FILES["last_word"]]:
         yield _uci_records(text)
         return
-    top = list(islice(io.StringIO(text[: 1 << 20]), TOP_LINES))
-    top = ["\n" if re.match(r"sep=.$|```|# ", line) and at < TOP_LINES else line for at, line in enumerate(top)]
+    top = ["\n" if re.match(r"sep=.$|```", line) else line for line in islice(io.StringIO(text[: 1 << 20]), TOP_LINES)]
     separator = find_separator(top)
     reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
     ends, rows = zip((0, []), *((reader.line_num, row) for row in reader), strict=True)
     layout = find_layout(rows[1:])
     lines_done = ends[layout.rows_above]
-    text = "".join(text.split("\n", lines_done)[lines_done:])
+    text = "".join(text.split("\n", lines_done)[lines_done:]).removesuffix("```\n")  # as copied from a chat
     while True:
-        table, lines, overflow = _parse(text, separator, layout.headers)
+        table, lines, overflow = _parse(text, separator, layout.headers, lines_done + 1)
         has_plain_cells = text.isascii() and not any(mark in text for mark in ' \t",' if mark != separator)
         if has_plain_cells:  # most large files, which this spares a pass over every cell
             table, lines = without_empty_rows(table, lines)
         else:
             table, lines = tidy(table, lines, commas_expected=separator == ";")
-        yield Block(table, lines + lines_done, {at + lines_done: why for at, why in overflow.items()}, share_read())
+        yield Block(table, lines, overflow, share_read())
         lines_done += text.count("\n")
         if not (text := _whole_rows(stream)):
             return
@@ -60,28 +59,30 @@ def _whole_rows(stream: TextIO) -> str:
     return text + "\n" if text and not text.endswith("\n") else text
 
 
-def _parse(text: str, separator: str, headers: list[str]) -> tuple[pl.DataFrame, Ints, dict[int, str]]:
+def _parse(text: str, separator: str, headers: list[str], first_line: int) -> tuple[pl.DataFrame, Ints, dict[int, str]]:
     """Polars reads regular text. The csv module reads what was typed by hand, and knows the line of a fault."""
     schema = dict.fromkeys(headers, pl.String)
-    if separator != " " and f'{separator} "' not in text:
+    if separator != " " and not ('"' in text and f'{separator} "' in text):
         with suppress(pl.exceptions.PolarsError):
             table = pl.read_csv(text.encode(), has_header=False, separator=separator, schema=schema)
             if len(table) == text.count("\n"):
-                return table, np.arange(1, len(table) + 1), {}
+                return table, np.arange(len(table)) + first_line, {}
     reader = csv.reader(io.StringIO(text + "\n"), delimiter=separator, skipinitialspace=True)
-    width, rows, lines, overflow, line = len(headers), [], [], {}, 1
-    for row in reader:
-        if "".join(row[width:]).strip():
-            overflow[line] = (
-                f"The row has {len(row)} cells and the header has {width}; the last is {row[-1][:40]!r}. "
-                f"Put quotes around a cell that holds {separator!r}."
-            )
-        rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
-        lines.append(line)
-        line = reader.line_num + 1
+    width, rows, lines, overflow = len(headers), [], [first_line], {}
+    try:
+        for row in reader:
+            if "".join(row[width:]).strip():
+                overflow[lines[-1]] = (
+                    f"The row has {len(row)} cells and the header has {width}; the extra text is "
+                    f"{separator.join(row[width:])[:200]!r}. Put quotes around a cell that holds {separator!r}."
+                )
+            rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
+            lines.append(first_line + reader.line_num)
+    except csv.Error:
+        raise InputError(f"line {lines[-1]} has a cell that is far too long, or a quote that never closes") from None
     if any(rows[-1]):  # the blank line added above was swallowed
-        raise InputError("a quote is opened and never closed. Close it, or remove it")
-    return pl.DataFrame(rows, schema, orient="row"), np.array(lines), overflow
+        raise InputError(f"line {lines[-2]} opens a quote that never closes. Close it, or remove it")
+    return pl.DataFrame(rows, schema, orient="row"), np.array(lines[:-1]), overflow
 
 
 def _uci_records(text: str) -> Block:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -61,10 +62,14 @@ def find_layout(top: Iterable[Sequence[str | None]]) -> Layout:
             raise InputError("it has no header. Add a first line that names the columns")
         is_counted = header == [str(position) for position in range(len(header))]  # as pandas saves a headerless table
         return Layout(list(UCI_FILES["processed"].values()), at + is_counted)
-    while not any(row[len(header) - 1 : len(header)] not in ([], [""]) for row in rows[at:]):
+    below = [row for row in rows[at + 1 :] if any(row)]
+    if len(below) > 1 and all(row[0] == str(n) and any(row[len(header) :]) for n, row in enumerate(below, 1)):
+        header = ["", *header]  # R gives its row numbers no header cell
+    while not header[-1] and not any(any(row[len(header) - 1 : len(header)]) for row in below):
         header = header[:-1]
     first_unnamed = header.index("") if "" in header else None
-    headers = [name if name or at == first_unnamed else f"column_{at + 1}" for at, name in enumerate(header)]
+    headers = [name if name or n == first_unnamed else f"column_{n + 1}" for n, name in enumerate(header)]
+    headers = [f"{name} " if re.fullmatch(r"\*|\^.*\$", name) else name for name in headers]  # patterns to Polars
     if repeated := [name for name, count in Counter(headers).items() if count > 1]:
         raise InputError(f"two columns are headed {repeated[0]!r}. Rename one, and keep one row of headers")
     return Layout(headers, at + 1)

@@ -44,7 +44,7 @@ def read_outcome(column: pl.Series, positive: str | None = None) -> Ints:
         wanted = _YES
     else:
         wanted = {cell_key(positive)} & set(keys) or {cell_key(part.strip()) for part in positive.split(",")}
-        if not wanted < set(keys):
+        if not wanted & set(keys) or wanted >= set(keys):
             raise InputError(
                 f"The outcome {column.name!r} holds {values}, so --positive {positive} does not split it in two."
             )

@@ -47,17 +47,21 @@ def learn_coding(columns: Mapping[str, pl.Series], patients: Ints) -> Coding:
 
 
 def with_gap_codes(coding: Coding, columns: Mapping[str, pl.Series], patients: Ints) -> Coding:
-    """Adds as unknown the cells that are no value, and that the copy writes only where UCI has none."""
-    fields = dict(coding.fields)
+    """Adds as unknown the cells that the copy writes only where UCI has none, if they are no value in some field."""
+    only_in_gaps: dict[str, list[str]] = {}
+    gap_codes: set[str] = set()
     for name, column in columns.items():
         field, recorded = uci_schema().field(name), uci_cohort().columns[uci_schema().names.index(name)]
-        encoder, is_gap = CellEncoder(field, fields.get(name)), np.isnan(recorded[patients])
-        elsewhere = set(column.filter(~is_gap | (patients < 0)))
-        for cell, count in Counter(column.filter(is_gap & (patients >= 0)).drop_nulls()).items():
-            is_code = count > 2 or (is_number(cell) and not field.is_numeric)
-            if is_code and cell not in elsewhere and encoder.refuses(cell):
-                fields[name] = fields.get(name, {}) | {cell: None}
-    return Coding(fields=fields, negative=coding.negative)
+        encoder, is_gap = CellEncoder(field, coding.fields.get(name)), np.isnan(recorded[patients]) & (patients >= 0)
+        counts, elsewhere = Counter(column.filter(is_gap).drop_nulls()), set(column.filter(~is_gap))
+        only_in_gaps[name] = [cell for cell in counts if cell not in elsewhere]
+        for cell in filter(encoder.refuses, only_in_gaps[name]):
+            if counts[cell] > 2 or (is_number(cell) and not field.is_numeric):  # otherwise it may be a slip
+                gap_codes.add(cell)
+    unknown = {name: dict.fromkeys(sorted(gap_codes.intersection(cells))) for name, cells in only_in_gaps.items()}
+    return Coding(
+        fields={name: unknown[name] | coding.fields.get(name, {}) for name in columns}, negative=coding.negative
+    )
 
 
 def agreement(field: Field, codes: Codes, votes: Votes) -> int:

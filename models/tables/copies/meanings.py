@@ -41,10 +41,10 @@ def coding_name(table: pl.DataFrame, copy: Copy) -> str | None:
 def refuse_mixture(table: pl.DataFrame, copy: Copy, lines: Ints | None) -> None:
     """The UCI patients' coding tells nothing of other patients, unless it is just what the words say."""
     if len(copy.strangers) and (meanings := recoded(table, copy)):
-        first = copy.strangers[0]
+        row = copy.strangers[len(copy.strangers) // 2]
         raise InputError(
-            f"The table mixes UCI patients with others, the first of them "
-            f"{f'in data row {first + 1}' if lines is None else f'on line {lines[first]}'}, so it is ambiguous. "
+            f"The table mixes UCI patients with others, such as the one "
+            f"{f'in data row {row + 1}' if lines is None else f'on line {lines[row]}'}, so it is ambiguous. "
             f"The UCI rows are coded as: {coding_name(table, copy) or describe(meanings)}. "
             f"Split the table, or name one coding for all of it. {coding_choices()}"
         )

@@ -36,9 +36,7 @@ def evidence(rows: Floats) -> Floats:
     for column, recorded, bits in zip(rows.T, uci_cohort().columns, _rarity(), strict=True):
         values, positions = np.unique(column, return_inverse=True)
         apart = np.abs(values[:, None] - recorded)
-        shared_gap = np.isnan(values)[:, None] & np.isnan(recorded)  # only breaks ties
-        worth = bits * (apart <= _SAME) - _EDIT_BITS * (apart > _SAME) + 0.01 * shared_gap
-        total += worth.astype(np.float32)[positions]
+        total += (bits * (apart <= _SAME) - _EDIT_BITS * (apart > _SAME)).astype(np.float32)[positions]
     return total
 
 
@@ -52,13 +50,18 @@ def likely_patients(rows: Floats) -> Ints:
 
 def match_patients(rows: Floats, outcomes: Floats, table_rows: int) -> Ints:
     """The patient of each of these distinct rows, or -1."""
-    bits = evidence(rows) + np.float32(0.5) * (outcomes[:, None] == uci_cohort().outcomes)
-    best, patients = bits.max(axis=1), bits.argmax(axis=1)
+    bits, cohort = evidence(rows), uci_cohort()
+    gaps = np.isnan(rows) & ~np.isnan(rows).all(axis=0)
+    # Shared gaps and outcomes choose among patients, but are too common to prove a match.
+    ranks = bits + 3 * (gaps.astype(float) @ np.isnan(cohort.columns)) + (outcomes[:, None] == cohort.outcomes)
+    patients = ranks.argmax(axis=1)
+    best = bits[np.arange(len(rows)), patients]
     is_fair = best >= FAIR_BITS
     is_sure = best >= FAIR_BITS + 7 + np.log2(table_rows)  # no row of a table this long gets there by chance
     if 2 * is_fair.sum() < table_rows or not (is_sure.any() or is_fair.sum() >= ENOUGH_PATIENTS):
-        return np.where(is_sure, patients, -1)
-    return _with_the_rest(rows, bits, np.where(is_fair, patients, -1))
+        is_likely = best >= FAIR_BITS + np.log2(table_rows)
+        return np.where(is_likely if is_sure.sum() >= ENOUGH_PATIENTS else is_sure, patients, -1)
+    return _with_the_rest(rows, bits, ranks, np.where(is_fair, patients, -1))
 
 
 def tell_twins_apart(patients: Ints) -> None:
@@ -74,17 +77,17 @@ def _twins() -> list[tuple[int, int]]:
     return [(first, at) for at, first in enumerate(firsts) if first != at]
 
 
-def _with_the_rest(rows: Floats, bits: Floats, patients: Ints) -> Ints:
+def _with_the_rest(rows: Floats, bits: Floats, ranks: Floats, patients: Ints) -> Ints:
     """In a copy, an edited or sparse row needs less evidence: it can only be one of the patients not yet found."""
     cohort, found = uci_cohort(), patients[patients >= 0]
     assert cohort.sites is not None
     is_left = np.isin(cohort.sites, cohort.sites[found])
     is_left[found] = False
     needed = 3 + np.log2(1 + is_left.sum())
-    for row in sorted(np.flatnonzero(patients < 0), key=lambda row: -bits[row].max()):
+    for row in sorted(np.flatnonzero(patients < 0), key=lambda row: -ranks[row].max()):
         agrees = ~differs(rows[row], cohort.rows).any(axis=1)
         is_possible = is_left & ((bits[row] >= needed) | (agrees & (bits[row] >= FAIR_BITS / 2)))
         if is_possible.any():
-            patients[row] = np.where(is_possible, bits[row], -np.inf).argmax()
+            patients[row] = np.where(is_possible, ranks[row], -np.inf).argmax()
             is_left[patients[row]] = False
     return patients

@@ -1,0 +1,25 @@
+import json
+
+import polars as pl
+
+from support import run_heartfuse
+from support.tables import CLEVELAND, KAGGLE_CODES, coded, invented, saved, uci_table
+
+
+def test_json_has_the_promised_keys(tmp_path):
+    table = coded(uci_table()[CLEVELAND], KAGGLE_CODES)
+    done = run_heartfuse("audit", saved(tmp_path, pl.concat([table, table[:10]])), "--json")
+    found = json.loads(done.stdout)
+    assert [found[key] for key in ("rows", "duplicates", "filled_from_outcome", "outcome_inverted")] == [
+        313,
+        10,
+        [],
+        True,
+    ]
+
+
+def test_a_leak_is_told_and_the_job_is_still_done(tmp_path):
+    table = invented(200).rename({"disease": "Died"}).with_columns(pl.col("Died").alias("[bold]autopsy"))
+    done = run_heartfuse("audit", saved(tmp_path, table), "--target", "died")
+    assert done.returncode == 0
+    assert done.stdout.startswith("200 rows, with the outcome in 'Died'. It leaks through '[bold]autopsy'.")

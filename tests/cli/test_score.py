@@ -1,0 +1,62 @@
+import subprocess
+import sys
+import time
+
+import polars as pl
+import pytest
+
+from support import heartfuse_command, run_heartfuse
+from support.tables import UCI_CODES, coded, edited, invented, saved
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX pipes and limits")
+
+
+def test_results_go_to_stdout_and_messages_to_stderr(tmp_path):
+    done = run_heartfuse("score", saved(tmp_path, edited(invented(3), 1, age="7")))
+    assert done.returncode == 0
+    assert pl.read_csv(done.stdout.encode())["probability"].is_null().to_list() == [False, True, False]
+    assert "Scored 2 of 3 rows" in done.stderr
+    assert "Line 3: age must be" in done.stderr
+    assert "Applies to" in done.stderr
+
+
+def test_bare_codes_are_scored_once_their_coding_is_named(tmp_path):
+    path, output = saved(tmp_path, coded(invented(20), UCI_CODES)), tmp_path / "new" / "out.csv"
+    refused = run_heartfuse("score", path, "-o", output)
+    assert (refused.returncode, "--coding" in refused.stderr, output.exists()) == (1, True, False)
+    done = run_heartfuse("score", path, "-o", output, "--coding", "uci")
+    assert (done.returncode, done.stdout, pl.read_csv(output)["probability"].count()) == (0, "", 20)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    done = run_heartfuse("score", tmp_path / "absent.csv")
+    assert (done.returncode, "absent.csv" in done.stderr) == (1, True)
+
+
+@posix_only
+def test_a_kill_midway_leaves_the_old_output(tmp_path):
+    output = tmp_path / "out.csv"
+    output.write_text("old")
+    command = heartfuse_command("score", "/dev/stdin", "-o", output)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        rows = invented(5000)
+        process.stdin.write(rows.write_csv().encode())
+        while not any(draft.stat().st_size for draft in tmp_path.glob(".*.partial/*")):
+            process.stdin.write(rows.write_csv(include_header=False).encode())  # the input never ends
+            process.stdin.flush()
+            time.sleep(0.001)
+        process.kill()
+    assert output.read_text() == "old"
+
+
+@posix_only
+def test_a_full_disk_leaves_the_old_output(tmp_path):
+    import resource
+
+    path, output = saved(tmp_path, invented(2000)), tmp_path / "out.csv"
+    output.write_text("old")
+    limited = "import resource, runpy; resource.setrlimit({}, (50_000, 50_000)); runpy.run_module('heartfuse.cli')"
+    command = [sys.executable, "-BP", "-c", limited.format(resource.RLIMIT_FSIZE), "score", path, "-o", output]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "free space" in done.stderr, output.read_text()) == (1, True, "old")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["out.csv", "table.csv"]

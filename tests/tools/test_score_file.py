@@ -1,0 +1,162 @@
+import dataclasses
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from heartfuse.models.cohort.uci import uci_cohort
+from heartfuse.models.tables import delimited
+from heartfuse.models.tables.labelled import read_labelled
+from heartfuse.tools import InputError, score_patients
+from heartfuse.tools.score_file import score_file
+from support import shared_file
+from support.tables import (
+    CLEVELAND,
+    CODE_BOOK_WORDS,
+    FIELDS,
+    KAGGLE_CODES,
+    coded,
+    edited,
+    invented,
+    probabilities,
+    saved,
+    scored,
+    uci_table,
+)
+
+RESULTS = ["probability", "verdict", "warnings", "error"]
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 4000)
+
+
+def test_each_row_gets_what_the_tool_gives(bundle, tmp_path, small_blocks):
+    table = invented(200).select(FIELDS[::-1])
+    table = edited(edited(table, [1, 150], age="95", st_depression="-1"), [2, 199], cholesterol="5.2", sex=None)
+    table = edited(edited(table, 3, max_heart_rate=None, st_slope="?"), 4, chest_pain="4")
+    output, summary = scored(bundle, saved(tmp_path, table))
+    assert output.columns == table.columns + RESULTS
+    assert output.drop(RESULTS).equals(table)
+    for row, result in zip(output.to_dicts(), score_patients(bundle, table.to_dicts()).results, strict=True):
+        if hasattr(result, "error"):
+            assert [row[name] for name in RESULTS] == [None, None, None, result.error]
+        else:
+            assert (float(row["probability"]), row["verdict"], row["error"]) == (
+                result.probability,
+                result.verdict,
+                None,
+            )
+            assert (row["warnings"] or "") == " ".join(result.warnings)
+    assert (summary.rows, summary.refused) == (200, 3)
+    assert summary.first_error.startswith("Line 4: sex is required")
+
+
+def test_a_row_with_too_many_cells_gets_its_error(bundle, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("age,sex,chest_pain,st_depression\n50,m,none,1\n50,m,none,1,5\n50,m,none\n")
+    output, _ = scored(bundle, path)
+    assert output["probability"].is_null().to_list() == [False, True, False]
+    assert "5 cells and the header has 4" in output["error"][1]
+
+
+def test_formulas_stay_text_and_old_results_are_kept_apart(bundle, tmp_path):
+    table = invented(1).with_columns(name=pl.lit("=HYPERLINK(1)"), probability=pl.lit("old"))
+    output, summary = scored(bundle, saved(tmp_path, table))
+    assert (output["name"][0], output["probability_input"][0]) == ("'=HYPERLINK(1)", "old")
+    assert 0 < probabilities(output)[0] < 1
+    assert any("probability_input" in warning for warning in summary.warnings)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "as-saved/johnsmith_text_labels.csv",
+        "as-saved/ronitf.xlsx",
+        "as-saved/semicolon_lost_decimal_point.csv",
+        "published/fedesoriano_918.csv",
+        "published/merged_1190.csv",
+        "published/uci_text_920.csv",
+        "uci/long-beach-va.data",
+    ],
+)
+def test_a_public_copy_scores_as_the_embedded_table_or_says_what_was_filled(bundle, name):
+    path = shared_file(f"data/{name}")
+    output, summary = scored(bundle, path)
+    expected = bundle.predict(uci_cohort().rows[read_labelled(path, bundle.schema).uci_rows])
+    is_filled = output["warnings"].str.contains("is filled in this table").fill_null(False).to_numpy()
+    np.testing.assert_array_equal(probabilities(output)[~is_filled], expected[~is_filled])
+    assert is_filled.mean() < 0.11
+    assert "trained on" in summary.warnings[0]
+
+
+def test_a_copy_s_rule_for_gaps_is_undone_but_an_edit_in_a_gap_is_kept(bundle, tmp_path):
+    plain = uci_table()
+    gap = plain["st_slope"].is_null().arg_true()[0]
+    plain = edited(plain, gap, st_slope="down")
+    by_outcome = pl.col("disease").replace({"0": "up", "1": "flat"})
+    output, _ = scored(bundle, saved(tmp_path, plain.with_columns(pl.col("st_slope").fill_null(by_outcome))))
+    expected = bundle.predict(np.array([bundle.schema.encode(row) for row in plain.select(FIELDS).to_dicts()]))
+    np.testing.assert_array_equal(probabilities(output), expected)
+    assert output["warnings"].str.contains("st_slope was not recorded at UCI").sum() == 309
+    assert "scored as given" in output["warnings"][gap]
+
+
+def test_an_edit_to_a_copy_is_told(bundle, tmp_path):
+    output, _ = scored(bundle, saved(tmp_path, edited(uci_table()[CLEVELAND], 0, cholesterol="300")))
+    assert output["warnings"].is_not_null().arg_true().to_list() == [0]
+    assert "cholesterol differs" in output["warnings"][0]
+
+
+def test_a_copy_is_read_alike_in_every_block(bundle, tmp_path, small_blocks):
+    output, _ = scored(bundle, saved(tmp_path, coded(uci_table(), KAGGLE_CODES)))
+    np.testing.assert_array_equal(probabilities(output), bundle.predict(uci_cohort().rows))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_mixture_past_the_first_block_is_refused_and_the_old_output_kept(bundle, tmp_path, small_blocks, order):
+    path = saved(tmp_path, coded(pl.concat([invented(300), uci_table()[CLEVELAND]][::order]), CODE_BOOK_WORDS))
+    (tmp_path / "out.csv").write_text("old")
+    with pytest.raises(InputError, match="mixes UCI patients"):
+        score_file(bundle, path, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "old"
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["out.csv", "table.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("table.csv", "is the input"), ("link.csv", "is the input"), (".", "folder"), ("a.xlsx", "is CSV")],
+)
+def test_an_output_that_would_do_harm_is_refused(bundle, tmp_path, name, cause):
+    path = saved(tmp_path, invented(3))
+    (tmp_path / "link.csv").hardlink_to(path)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=cause):
+        score_file(bundle, path, tmp_path / name)
+    assert path.read_bytes() == before
+
+
+def test_another_bundle_s_fields_are_the_columns(bundle, tmp_path):
+    fields = [
+        field.model_copy(update={"name": f"x{at}", "aliases": ()}) for at, field in enumerate(bundle.schema.fields)
+    ]
+    schema = type(bundle.schema)(name="other", outcome=bundle.schema.outcome, population="Others.", fields=fields)
+    table = uci_table().select(FIELDS).rename(dict(zip(FIELDS, schema.names, strict=True)))
+    output, summary = scored(dataclasses.replace(bundle, schema=schema), saved(tmp_path, table))
+    np.testing.assert_array_equal(probabilities(output), bundle.predict(uci_cohort().rows))
+    assert summary.population == "Others."
+
+
+def test_progress_counts_rows_up_to_the_total(bundle, tmp_path, small_blocks):
+    steps = []
+    scored(bundle, saved(tmp_path, invented(500)), progress=lambda _, done, total: steps.append((done, total)))
+    assert len(steps) > 3
+    assert steps[-1] == (500, 500)
+
+
+def test_importing_it_does_not_load_polars():
+    code = "import sys, heartfuse.tools.score_file; print('polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "False\n"
