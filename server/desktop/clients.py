@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...models.cohort.field import spelling_key
 from ...models.errors import InputError
 
 
@@ -19,9 +20,10 @@ class DesktopClient:
 
 
 def find_client(name: str) -> DesktopClient:
-    if (key := "-".join(name.lower().replace("_", " ").split())) not in _CLIENTS:
-        raise InputError(f"There is no client {name!r}. Choose one of {', '.join(_CLIENTS)}.")
-    return _CLIENTS[key]
+    for known, client in _CLIENTS.items():
+        if spelling_key(known) == spelling_key(name):
+            return client
+    raise InputError(f"There is no client {name!r}. Choose one of {', '.join(_CLIENTS)}.")
 
 
 def _folder(variable: str, *under_home: str) -> Path:

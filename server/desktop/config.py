@@ -28,10 +28,14 @@ class ConfigFile:
         if not self.path.is_file() or self.path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{self.path} is not a configuration file. Give --config the client's JSON file.")
         try:
-            settings = json.loads(self.path.read_bytes().strip() or b"{}", object_pairs_hook=_without_repeats)
+            settings = json.loads(self.path.read_bytes(), object_pairs_hook=_without_repeats)
         except json.JSONDecodeError as error:
+            if not error.doc.strip():
+                return {self.section: {}}
             cause = "has a comment" if error.doc.startswith(("//", "/*"), error.pos) else "is not plain JSON"
             raise self._refusal(f"line {error.lineno}, column {error.colno} {cause}") from None
+        except UnicodeError:
+            raise self._refusal("it is not UTF-8") from None
         except (ValueError, RecursionError) as error:
             raise self._refusal(str(error)) from None
         if not isinstance(settings, dict) or not isinstance(settings.setdefault(self.section, {}), dict):

@@ -19,9 +19,9 @@ async function assess(patient, result) {
 
 function show({ explanation, score, result }, isWhatIf) {
   showSummary(result, score, isWhatIf && givenResult);
-  showEffects(explanation, score);
-  const held = isWhatIf && isFusion(result);
-  say("hint", held ? "The language model's estimate stays as it was." : "In percentage points. Change a field to rescore.");
+  showEffects(explanation, isRescaled(result));
+  const advice = isWhatIf && isFusion(result) ? "The language model is not asked again." : "Change a field to rescore.";
+  say("hint", `In percentage points. ${advice}`);
 }
 
 /** Under the row that caused it, if one did. The figures fade, since they no longer match the controls. */
@@ -42,7 +42,7 @@ async function onResult(toolResult) {
     givenResult = contentOf(toolResult);
     showSummary(givenResult);
   } catch (error) {
-    return showError(`Not scored. ${error.message}`);
+    return showError(`Not scored: ${error.message}`);
   }
   if (!hostCan.serverTools) return;
   try {
@@ -72,7 +72,7 @@ async function rescore(changedName) {
     const whatIf = JSON.stringify({ changes: Object.fromEntries(changes), probability: assessment.result.probability });
     tellModel(changes.length ? `The user tried a what-if on the risk card: ${whatIf}` : "The risk card is unchanged.");
   } catch (error) {
-    if (view === newestView) showError(`Not rescored. ${error.message}`, steps.get(changedName));
+    if (view === newestView) showError(`Not rescored: ${error.message}`, steps.get(changedName));
   }
 }
 

@@ -1,6 +1,7 @@
 // The top of the card: the answer, what is unknown, and the server's warnings.
 
 const isFusion = (result) => "llm_probability" in result;
+const isRescaled = (result) => result.verdict == null;
 
 /** `score` is the ensemble's own result, if there is one yet; `before` is the chat's, if a field has changed since. */
 function showSummary(result, score, before) {
@@ -9,27 +10,39 @@ function showSummary(result, score, before) {
   say("verdict", result.verdict ?? "no verdict");
   byId("verdict").className = result.verdict ?? "";
   const source = fused ? "ensemble and language model, fused" : "from the ensemble";
-  say("source", before ? `what if · it was ${percent(before.probability)}` : source);
+  say("source", before ? `what if: it was ${percent(before.probability)}` : source);
+  byId("source").classList.toggle("what-if", Boolean(before));
 
-  const range = score?.range_once_known;
-  const readings = [{ name: "Ensemble", probability: result.ensemble_probability ?? result.probability, range }];
+  const ensemble = result.ensemble_probability ?? result.probability;
+  const readings = [{ name: "Ensemble", probability: ensemble, range: score?.range_once_known }];
   if (fused) {
     readings.push({ name: "Language model", probability: result.llm_probability });
     readings.push({ name: "Fused", probability: result.probability });
   }
-  showGauge(readings, result.verdict != null);
+  showGauge(readings, !isRescaled(result));
 
-  const reach = range ? ` Once known, the ensemble could give ${range.map((end) => percent(end)).join(" to ")}.` : "";
-  say("unknown", result.unknown.length > 0 && `Unknown: ${listed(result.unknown)}.${reach}`);
-
-  byId("warnings").replaceChildren(...result.warnings.map((warning) => element("li", "", warning)));
-  byId("cautions").hidden = result.warnings.length === 0;
-  byId("addressee").hidden = !result.warnings.some((warning) => /\byour?\b/i.test(warning) && fused);
+  say("unknown", aboutUnknown(result.unknown, score));
+  byId("warnings").replaceChildren(...result.warnings.map(warningItem));
+  byId("warnings").hidden = result.warnings.length === 0;
   byId("population").textContent = result.population;
   byId("summary").hidden = false;
 }
 
-function listed(names, most = 4) {
-  const titles = names.map((name) => fields.get(name)?.title ?? name);
-  return titles.length > most ? `${titles.length} of ${fields.size} fields` : titles.join(", ");
+function aboutUnknown(names, score) {
+  if (names.length === 0) return "";
+  const title = (name) => fields.get(name).title;
+  const sentences = [`Unknown: ${names.length > 4 ? `${names.length} fields` : names.map(title).join(", ")}.`];
+  if (score) {
+    const [low, high] = score.range_once_known;
+    sentences.push(`Once known, the ensemble could give ${percent(low)} to ${percent(high)}.`);
+    if (names.length > 1) sentences.push(`Most worth finding out: ${title(score.most_worth_finding_out)}.`);
+  }
+  return sentences.join(" ");
+}
+
+/** Some warnings speak to the language model, and the reader should not take them personally. */
+function warningItem(warning) {
+  const item = element("li", "", warning);
+  if (/\byour (judgement|probability)\b/i.test(warning)) item.prepend(element("span", "quiet", "To the model: "));
+  return item;
 }

@@ -26,7 +26,7 @@ function buildWaterfall({ contributions, unknown }, onChange) {
   byId("effects").hidden = false;
 }
 
-function showEffects({ baseline, contributions, probability }, score) {
+function showEffects({ baseline, contributions, probability }, isRescaled) {
   const effects = new Map(contributions.map(({ field, effect }) => [field, effect]));
   const levels = [baseline];
   for (const name of steps.keys()) levels.push(levels.at(-1) + (effects.get(name) ?? 0));
@@ -37,17 +37,13 @@ function showEffects({ baseline, contributions, probability }, score) {
   [...steps].forEach(([name, { track, amount }], index) => {
     const [from, to] = [place(levels[index]), place(levels[index + 1])];
     const effect = effects.get(name);
-    const direction = effect > 0 ? "raises" : "lowers";
     track.replaceChildren(mark("link in", from), mark("link out", to));
-    if (effect) track.append(mark(`bar ${direction}`, from, to));
-    if (name === score.most_worth_finding_out) {
-      track.append(element("em", from > 0.5 ? "before" : "after", "best to find out"));
-    }
+    if (isVisible(effect)) track.append(mark(`bar ${effect > 0 ? "raises" : "lowers"}`, from, to));
     amount.replaceChildren(effect === undefined ? "" : points(effect));
   });
   showTotal(baselineStep, baseline, "out", place(baseline));
   showTotal(finalStep, probability, "in", place(probability));
-  finalStep.row.firstChild.textContent = score.verdict == null ? "Ensemble, before rescaling" : "Ensemble";
+  finalStep.row.firstChild.textContent = isRescaled ? "Ensemble, before rescaling" : "Ensemble";
 }
 
 function showTotal({ track, amount }, probability, link, position) {
@@ -55,7 +51,5 @@ function showTotal({ track, amount }, probability, link, position) {
   amount.textContent = percent(probability, 1);
 }
 
-function points(effect) {
-  const size = Math.abs(100 * effect).toFixed(1);
-  return Number(size) === 0 ? size : `${effect > 0 ? "+" : "−"}${size}`;
-}
+const isVisible = (effect) => Math.abs(effect) >= 0.0005;
+const points = (effect) => (isVisible(effect) ? (effect > 0 ? "+" : "−") + Math.abs(100 * effect).toFixed(1) : "0.0");
