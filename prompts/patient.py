@@ -19,11 +19,17 @@ class Finding:
 
 
 def describe_patient(
-    templates: Templates, schema: Schema, row: Floats, context: Mapping[str, str] | None = None, name: str = "patient"
+    templates: Templates,
+    schema: Schema,
+    row: Floats,
+    context: Mapping[str, str] | None = None,
+    name: str = "patient",
+    *,
+    lists_unknown: bool = True,
 ) -> str:
     values = schema.decode(row)
     findings = [_finding(field, value) for field in schema.fields if (value := values[field.name]) is not None]
-    unknown = [field.title for field in schema.fields if values[field.name] is None]
+    unknown = [field.title for field in schema.fields if values[field.name] is None and lists_unknown]
     return templates.render(name, schema=schema, findings=findings, unknown=unknown, context=dict(context or {}))
 
 

@@ -64,6 +64,14 @@ def check_note(note: str) -> str:
     return note
 
 
+def read_note(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return check_note(file.read(10 * MAX_NOTE_CHARACTERS))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save the note as plain text in UTF-8.") from None
+
+
 def _check_names(folder: Path) -> None:
     """A misnamed template would otherwise be passed over in silence."""
     known = sorted(path.name for path in BUILT_IN_TEMPLATES.glob("*.j2"))

@@ -83,7 +83,7 @@ def ask_all(
         async with Chat(settings) as chat:
             await _Asker(chat, method, models[-1], templates).finish(jobs, progress)
         return [
-            f"{model.label} refused the usual request, so {name} was {'left out' if value is None else f'set to {value}'}."
+            f"At its endpoint's demand, {model.label} was asked with {name} {'unset' if value is None else value}."
             for model, changes in chat.changes.items()
             for name, value in changes.items()
         ]
@@ -124,10 +124,7 @@ class _Asker:
             raise stops[-1]
 
     async def _in_one_turn(self, job: _Job) -> None:
-        if job.role == "zero-shot":
-            prompt = messages.zero_shot(self._templates, job.question)
-        else:
-            prompt = messages.few_shot(self._templates, job.question, self._method)
+        prompt = messages.first_turn(job.role, self._templates, job.question, self._method)
         opinion = await self._opinion(job, prompt, job.model, job.role)
         if opinion and self._method.strategy == "meta":
             await self._opinion(job, messages.arbiter(self._templates, job.question, opinion), self._arbiter, "arbiter")

@@ -1,6 +1,6 @@
 """The patients of a run, with what the ensemble said of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,9 +36,3 @@ class Cases:
 
     def asked(self, gate: bool) -> Bools:
         return self.uncertain if gate else np.ones(len(self), bool)
-
-    def first(self, count: int) -> "Cases":
-        arrays = {
-            name: getattr(self, name)[..., :count] for name in ("positions", "folds", "ensemble", "uncertain", "inner")
-        }
-        return replace(self, patients=self.patients.take(np.arange(count)), **arrays)

@@ -38,12 +38,9 @@ class ExamplePool:
         generator = np.random.default_rng([seed, zlib.crc32(np.nan_to_num(row).tobytes())])
         return generator.choice(self.allowed, min(count, len(self.allowed)), replace=False)
 
-    def span(self, column: int) -> float:
-        """The difference in a field that makes two patients wholly unlike in it."""
-        return self._columns[column][1]
-
     @cached_property
     def _columns(self) -> list[tuple[Floats, float]]:
+        """Each field's values, and the difference that makes two patients wholly unlike in it."""
         columns: list[tuple[Floats, float]] = []
         for field, values in zip(self.cohort.schema.fields, self.cohort.rows[self.allowed].T, strict=True):
             known = values[~np.isnan(values)]

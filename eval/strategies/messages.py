@@ -6,7 +6,7 @@ from ...prompts.patient import describe_patient
 from ...prompts.rendering import Templates
 from ..llm.exchange import Json
 from ..llm.opinion import Opinion
-from .question import Method, Question
+from .question import Method, Question, Role
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,9 @@ class Example:
     outcome: bool
 
 
-def zero_shot(templates: Templates, question: Question) -> Prompt:
-    return Prompt(_messages(templates, question, "zero_shot"))
-
-
-def few_shot(templates: Templates, question: Question, method: Method) -> Prompt:
+def first_turn(role: Role, templates: Templates, question: Question, method: Method) -> Prompt:
+    if role == "zero-shot":
+        return Prompt(_messages(templates, question, "zero_shot"))
     pool, cohort, nearest = question.pool, question.pool.cohort, method.examples == "nearest"
     chosen = (
         pool.nearest(question.row, method.shots) if nearest else pool.random(question.row, method.shots, method.seed)

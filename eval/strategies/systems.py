@@ -19,7 +19,7 @@ class Systems:
     """For the tested cases."""
     fold_weights: list[float]
     weight: float | None
-    """Fitted on all tested cases, for serving. No figure of the run uses it."""
+    """Fitted on all tested cases, for serving; no figure of the run uses it. None if there is no answer."""
 
 
 def build_systems(cases: Cases, judgements: Sequence[Judgement], method: Method) -> Systems:
@@ -50,11 +50,13 @@ def build_systems(cases: Cases, judgements: Sequence[Judgement], method: Method)
     if np.isnan(cases.inner).all():
         del systems["fitted"]
         fold_weights.clear()
-    fitting = tested & asked
+    fitting = tested & asked & ~np.isnan(systems["llm"])
     return Systems(
         {name: reported(values[tested]) for name, values in systems.items()},
         fold_weights,
-        fit_fusion_weight(outcomes[fitting], cases.ensemble[fitting], systems["llm"][fitting]),
+        fit_fusion_weight(outcomes[fitting], cases.ensemble[fitting], systems["llm"][fitting])
+        if fitting.any()
+        else None,
     )
 
 

@@ -1,0 +1,88 @@
+"""heartfuse cases"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .. import eval_options as held_out
+from ..options import JsonOption, PromptsOption
+
+if TYPE_CHECKING:
+    from ...eval.study.study import Study
+
+NameOption = Annotated[
+    str, typer.Option("--name", metavar="NAME", help="Who answered, as the report should call them.")
+]
+
+command = typer.Typer(help="Evaluate without an API key, on blind cases.", no_args_is_help=True)
+
+
+@command.command()
+@held_out.with_design_options
+def export(
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The CSV file to write.")], **design: Any
+) -> None:
+    """Write the held-out patients as CSV, shuffled and without outcomes, for anyone to answer."""
+    from ...eval.blind.sheets import export_cases
+    from ..terminal import messages
+
+    study = _open_study(design)
+    count = export_cases(study, out)
+    messages.print(
+        f"Wrote {count:,} cases to {out}. Fill in, from 0 to 1, the probability that "
+        f"{study.folds.cohort.schema.outcome.meaning}. Then run `heartfuse cases import` with the same options."
+    )
+
+
+@command.command("import")
+@held_out.with_design_options
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with case, probability and any reasoning.")],
+    name: NameOption = "imported answers",
+    out: held_out.OutOption = None,
+    as_json: JsonOption = False,
+    **design: Any,
+) -> None:
+    """Score the answers to exported cases as an ordinary run. Give the options that the export had."""
+    from ...eval.blind.sheets import import_answers
+    from ...eval.runs.folder import destination
+    from ...eval.runs.storage import save_run
+    from ..eval_output import show_summary
+
+    folder = destination(out)
+    show_summary(save_run(import_answers(_open_study(design), file, name), folder), folder, as_json)
+
+
+@command.command()
+@held_out.with_design_options
+def serve(
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="DIR", help="The run's folder. A restart goes on with it.")
+    ],
+    name: NameOption = "a desktop client",
+    prompts: PromptsOption = None,
+    **design: Any,
+) -> None:
+    """Serve blind cases to an MCP client over stdio, and record its answers as a run. 50 cases without --limit."""
+    from ...eval.blind.desk import USUAL_CASES, Desk
+    from ...prompts.rendering import Templates
+    from ...server.app import build_server
+    from ...server.logs import log_without_values
+    from ...server.stdio import serve_stdio
+
+    templates = Templates(prompts)
+    desk = Desk(_open_study(design | {"limit": design["limit"] or USUAL_CASES}), templates, out, name)
+    log_without_values()
+    serve_stdio(build_server(desk, templates))
+
+
+def _open_study(design: dict[str, Any]) -> "Study":
+    from ...eval.study.design import Design, Workers
+    from ...eval.study.study import open_study
+    from ..terminal import progress_bars
+
+    with progress_bars() as progress:
+        study = open_study(held_out.from_options(Design, design), Workers(progress=progress))
+        study.chosen()  # trains the folds, while the bars show
+    return study

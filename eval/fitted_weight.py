@@ -1,0 +1,35 @@
+"""The fusion weight that a run fitted, for serving. The server starts through here, so it imports little."""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ..models.bundle.bundle import Bundle
+from ..models.cohort.schema import Schema
+from ..models.errors import InputError
+from .runs.folder import SUMMARY, read_manifest
+
+
+def model_identity(schema: Schema, recipe: str, data_sha256: str) -> str:
+    """The same for a bundle and for the folds that stand for it. Wording in the schema may change."""
+    fields = [[field.name, field.kind, field.risk, [level.name for level in field.levels]] for field in schema.fields]
+    return hashlib.sha256(json.dumps([fields, recipe, data_sha256]).encode()).hexdigest()
+
+
+def read_fitted_weight(run: Path, bundle: Bundle) -> float:
+    provenance = bundle.card.provenance
+    if read_manifest(run).get("model_sha256") != model_identity(
+        bundle.schema, provenance.recipe, provenance.data_sha256
+    ):
+        raise InputError(f"{run} evaluated another model or schema. Give the same --model to eval and to serve.")
+    summary: object = None
+    with suppress(FileNotFoundError, ValueError):
+        summary = json.loads((run / SUMMARY).read_bytes())
+    match summary:
+        case {"weight": {"fitted": float(weight)}} if 0 <= weight <= 1:
+            return weight
+        case {"weight": None}:
+            raise InputError(f"{run} has no fusion weight, because no language model answered. Evaluate with --llm.")
+        case _:
+            raise InputError(f"{run / SUMMARY} is damaged. Write it again with `heartfuse rescore {run}`.")

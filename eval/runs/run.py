@@ -1,0 +1,95 @@
+"""A run: everything from which its figures follow."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from ...models.cohort.schema import Schema
+from ...models.record import Record
+from ...models.scoring.verdict import Cuts
+from ...models.version import VERSION
+from ...prompts.rendering import Templates
+from ..llm.chat import ChatSettings
+from ..llm.exchange import Exchange
+from ..strategies.cases import Cases
+from ..strategies.question import Judgement, Method
+from ..study.design import Design
+from ..study.study import Study
+from .folder import FORMAT
+
+Source = Literal["none", "recorded", "endpoint", "imported", "desktop"]
+
+
+class Usage(Record):
+    """Tokens and cost are those of the run's answers, whenever they were paid for; null if the endpoint gave none."""
+
+    requests: int = 0
+    from_cache: int = 0
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None
+    seconds: float = 0
+
+    @classmethod
+    def of(cls, exchanges: Sequence[Exchange], seconds: float) -> "Usage":
+        def total(name: str) -> Any:
+            amounts = [amount for exchange in exchanges if (amount := exchange.usage(name)) is not None]
+            return round(sum(amounts), 6 if name == "cost" else None) if amounts else None
+
+        cached = sum(exchange.cached for exchange in exchanges)
+        totals = {name: total(name) for name in ("prompt_tokens", "completion_tokens", "cost")}
+        return cls(requests=len(exchanges) - cached, from_cache=cached, seconds=round(seconds, 1), **totals)
+
+
+class Manifest(Record):
+    heartfuse_run_format: int = FORMAT
+    heartfuse: str = VERSION
+    created: str
+    source: Source
+    """Where the judgements came from."""
+    models: dict[str, str | None] = {}  # noqa: RUF012
+    """Each one's endpoint."""
+    method: Method = Method()
+    chat: ChatSettings | None = None
+    design: Design
+    split: str
+    usage: Usage = Usage()
+    notes: tuple[str, ...] = ()
+    model_sha256: str
+    patients_sha256: str
+    prompts_sha256: str | None = None
+    prompts: dict[str, str] = {}  # noqa: RUF012
+    cuts: tuple[Cuts, ...]
+    """Each fold's."""
+    cohort_schema: Schema
+    sha256: dict[str, str] = {}  # noqa: RUF012
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    manifest: Manifest
+    cases: Cases
+    judgements: Sequence[Judgement]
+
+
+def describe_run(
+    study: Study, source: Source, templates: Templates | None = None, notes: Sequence[str] = (), **settings: Any
+) -> Manifest:
+    prompts = templates.texts() if templates else {}
+    return Manifest(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        source=source,
+        design=study.design,
+        split=study.description,
+        notes=(*notes, *study.notes),
+        model_sha256=study.model_sha256,
+        patients_sha256=study.patients_sha256,
+        prompts_sha256=hashlib.sha256(json.dumps(prompts).encode()).hexdigest() if prompts else None,
+        prompts=prompts,
+        cuts=tuple(study.folds.plan.fold_cuts),
+        cohort_schema=study.folds.cohort.schema,
+        **settings,
+    )

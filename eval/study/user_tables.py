@@ -1,0 +1,94 @@
+"""The user's tables: one to split, or one of outside patients."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ...models.arrays import Floats
+from ...models.audit.audit import audit_table
+from ...models.bundle.storage import EMBEDDED_BUNDLE, SCHEMA_FILE
+from ...models.cohort.cohort import Cohort
+from ...models.cohort.schema import Schema
+from ...models.cohort.uci import uci_cohort
+from ...models.errors import InputError
+from ...models.intake.intake import Request, take_in
+from ...models.intake.repair import repair_copy
+from ...models.tables.cells import distinct_cells
+from ...models.tables.headers import listed
+from ...models.tables.labelled import LabelledTable, read_labelled
+from ...models.tables.reader import find_column
+from .context import read_context
+from .design import Design
+
+_TWINS_ARE_COMMON = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class UserTable:
+    cohort: Cohort
+    context: list[dict[str, str]]
+    notes: list[str]
+
+
+def read_data(path: Path, design: Design, schema: Schema) -> UserTable:
+    """Audited and repaired exactly as `heartfuse train` would."""
+    own_schema = (design.model or EMBEDDED_BUNDLE) / SCHEMA_FILE
+    reading = design.target, design.positive, design.coding
+    intake = take_in(Request(path, *reading, own_schema, design.group, design.site, trust=design.trust))
+    if design.test or not design.context:
+        return UserTable(intake.cohort, [], intake.notes)
+    read = _read(path, design, schema)
+    rows = np.arange(len(read.cohort))
+    if read.uci_rows is not None:  # the repair drops and reorders rows; their numbers ride along as groups
+        rows = repair_copy(replace(read.cohort, groups=rows), read.uci_rows)[0].groups
+        assert rows is not None
+    return UserTable(intake.cohort, read_context(read, design.context, rows), intake.notes)
+
+
+def read_outside(path: Path, design: Design, training: Cohort) -> UserTable:
+    read = _read(path, design, training.schema)
+    _refuse_own_patients(path, read, training)
+    cohort = read.cohort
+    if design.site:
+        sites = read.table[find_column(read.table, design.site)]
+        cohort = replace(cohort, sites=sites.fill_null("not given").to_numpy().astype(str))
+    if design.group:
+        cohort = replace(cohort, groups=distinct_cells(read.table[find_column(read.table, design.group)])[1])
+    notes = list(read.notes)
+    leaks = audit_table(read.table, read.outcome_column).leaking_columns
+    if leaks := [header for header in leaks if header not in read.extra_columns]:
+        notes.append(f"{listed(leaks)} gives the outcome away, so the figures are too good. See `heartfuse audit`.")
+    return UserTable(cohort, read_context(read, design.context, np.arange(len(cohort))), notes)
+
+
+def _read(path: Path, design: Design, schema: Schema) -> LabelledTable:
+    return read_labelled(
+        path, schema, target=design.target, positive=design.positive, coding=design.coding, impossible_as_unknown=True
+    )
+
+
+def _refuse_own_patients(path: Path, read: LabelledTable, training: Cohort) -> None:
+    known = Counter(_keys(training.rows))
+    is_own = np.array([key in known for key in _keys(read.cohort.rows)])
+    if read.uci_rows is not None:  # a public copy has filled the gaps, so its rows differ from the originals
+        width = len(uci_cohort().schema.fields)
+        trained_on = set(_keys(training.rows[:, :width]))
+        is_own |= (read.uci_rows >= 0) & np.array([key in trained_on for key in _keys(uci_cohort().rows)])[
+            read.uci_rows
+        ]
+    # Where the fields are few and coarse, strangers have identical rows, as often as the training patients do.
+    twin_share = sum(count for count in known.values() if count > 1) / len(training)
+    expected = len(is_own) * twin_share if twin_share >= _TWINS_ARE_COMMON else 0
+    if is_own.sum() > expected + 4 * (expected * (1 - twin_share)) ** 0.5:
+        raise InputError(
+            f"{is_own.sum():,} of the {len(is_own):,} patients in {path} are among those that the model was trained "
+            f"on (the first is patient {is_own.argmax() + 1}), so it is no outside test. Take them out, or pass the "
+            "file as --data to cross-validate on it."
+        )
+
+
+def _keys(rows: Floats) -> list[bytes]:
+    """In single precision, as a spreadsheet may have rounded them."""
+    return [row.tobytes() for row in np.nan_to_num(rows, nan=np.inf).astype(np.float32) + np.float32(0)]
