@@ -70,7 +70,8 @@ def take_in(request: Request) -> Intake:
         coding=request.coding,
         impossible_as_unknown=True,
     )
-    group = group or _repeating_identifier(table.select(pl.col(table.columns).exclude(read.outcome_column)))
+    if group is None and read.uci_rows is None:
+        group = _repeating_identifier([table[header] for header in read.extra_columns])
     notes = [*audit.findings, *read.notes, *_left_out(table, read.extra_columns, set_aside)]
     notes += [f"Rows that share a {group!r} stay in one fold."] if group else []
     cohort = replace(read.cohort, groups=_people(table[group]) if group else None)
@@ -114,8 +115,8 @@ def _left_out(table: pl.DataFrame, headers: list[str], set_aside: set[str]) -> l
     return [f"{name!r} is left out: {reason}." for name, reason in reasons.items() if name not in set_aside]
 
 
-def _repeating_identifier(table: pl.DataFrame) -> str | None:
-    repeating = (column for column in table if _FEWEST_PEOPLE <= column.drop_nulls().n_unique() < column.count())
+def _repeating_identifier(columns: list[pl.Series]) -> str | None:
+    repeating = (column for column in columns if _FEWEST_PEOPLE <= column.drop_nulls().n_unique() < column.count())
     return next((column.name for column in repeating if is_identifier(column)), None)
 
 

@@ -23,9 +23,11 @@ def repair_copy(cohort: Cohort, uci_rows: Ints) -> tuple[Cohort, str]:
     shared = kept.rows[:, : len(uci.schema.fields)]
     was_filled = np.isnan(uci.rows[patients]) & ~np.isnan(shared)
     shared[was_filled] = np.nan
-    report = (
-        f"The table is a copy of {len(kept):,} UCI patients. Repaired: {is_matched.sum() - len(kept):,} repeats and "
-        f"{(~is_matched).sum():,} rows that match no patient are dropped, and {was_filled.sum():,} values that UCI "
-        "never measured are unknown again."
-    )
+    repairs = {
+        "repeats are dropped": is_matched.sum() - len(kept),
+        "rows that match no patient are dropped": (~is_matched).sum(),
+        "values that UCI never measured are unknown again": was_filled.sum(),
+    }
+    done = "; ".join(f"{count:,} {repair}" for repair, count in repairs.items() if count)
+    report = f"Training on {len(kept):,} UCI patients." + (f" The table is repaired: {done}." if done else "")
     return Cohort(kept.schema, kept.rows, kept.outcomes, uci.sites[patients], kept.groups), report

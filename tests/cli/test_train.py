@@ -1,0 +1,122 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from mcp import Client
+
+from heartfuse.models.cohort.uci import UCI_TABLE
+from heartfuse.server.stdio import serve_command
+from heartfuse.tools import load_bundle
+from support import heartfuse_command, need_module, run_heartfuse
+from support.cohorts import clinic_table
+
+need_module("sklearn", "train")
+on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clinic") / "clinic.csv"
+    clinic_table().write_csv(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def trained(table):
+    done = run_heartfuse("train", table, "--target", "event", "-o", table.parent / "model")
+    assert done.returncode == 0, done.stderr
+    assert "holds the patients' rows" in done.stderr
+    return table.parent / "model"
+
+
+@pytest.fixture
+def copy(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "model")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_the_documented_command_rebuilds_the_embedded_bundle(bundle, tmp_path):
+    assert run_heartfuse("train", UCI_TABLE, "-o", tmp_path / "model").returncode == 0
+    rebuilt = load_bundle(tmp_path / "model")
+    # Exact with the library versions in the card; others may sample rows differently.
+    is_same_build = rebuilt.card.provenance == bundle.card.provenance
+    gaps = np.abs(rebuilt.predict(bundle.cases.rows) - bundle.predict(bundle.cases.rows))
+    assert gaps.mean() < (0.002 if is_same_build else 0.02)
+    for ours, shipped in zip(rebuilt.card.held_out, bundle.card.held_out, strict=True):
+        assert (ours.method, ours.auc) == (shipped.method, pytest.approx(shipped.auc, abs=0.003))
+    assert {figures.method: figures.auc for figures in rebuilt.card.held_out}["leave-one-hospital-out"] >= 0.855
+
+
+@pytest.mark.anyio
+async def test_a_users_bundle_is_served_with_its_own_fields(trained):
+    async with Client(serve_command("--model", str(trained))) as client:
+        takes = (await client.list_tools()).tools[0].input_schema["properties"]
+        assert list(takes) == ["age", "k_value", "smoker", "ward", "prevalence"]
+        old, young = {"age": 75, "k_value": 6.5, "smoker": "yes"}, {"age": 32, "k_value": 3.5, "ward": "none"}
+        scores = [(await client.call_tool("score_patient", each)).structured_content for each in (old, young, {})]
+        assert scores[0]["probability"] > scores[2]["probability"] > scores[1]["probability"]
+        for tool, options in [
+            ("explain_features", {}),
+            ("find_similar_cases", {}),
+            ("fuse_judgement", {"llm_probability": 0.5}),
+        ]:
+            assert not (await client.call_tool(tool, old | options)).is_error
+            nothing_known = await client.call_tool(tool, options)
+            assert "report it" not in nothing_known.content[0].text
+
+
+def test_the_training_file_can_be_scored_as_it_is(trained, table):
+    bundle = load_bundle(trained)
+    scored = pl.read_csv(run_heartfuse("score", table, "--model", trained).stdout.encode())
+    np.testing.assert_array_equal(scored["probability"], bundle.predict(bundle.cases.rows))
+
+
+def test_an_edited_schema_is_kept_safe_and_then_obeyed(copy, table):
+    schema = json.loads((copy / "schema.json").read_text())
+    schema["fields"][0] |= {"unit": "years", "low": 18, "high": 110, "risk": "falls"}
+    (copy / "schema.json").write_text(json.dumps(schema))
+    assert "--schema" in run_heartfuse("train", table, "--target", "event", "-o", copy).stderr
+    assert json.loads((copy / "schema.json").read_text()) == schema
+
+    done = run_heartfuse("train", table, "--schema", copy / "schema.json", "-o", copy, "--no-examples", "--json")
+    assert json.loads(done.stdout)["has_example_patients"] is False
+    bundle = load_bundle(copy)
+    assert (np.diff(bundle.predict(np.array([[age, 5, 1, 0] for age in range(30, 80)], float))) <= 0).all()
+    patients = set(clinic_table().select("Age", "K").iter_rows())
+    assert sum(tuple(row[:2]) in patients for row in bundle.reference.background) < 16  # by chance alone
+
+
+@on_posix
+def test_a_killed_training_leaves_the_old_bundle(copy, table):
+    before, command = contents(copy), heartfuse_command("train", table, "--target", "event", "-o", copy)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as training:
+        next(line for line in training.stderr if "10-fold" in line)
+        os.killpg(training.pid, signal.SIGKILL)
+    assert training.returncode == -signal.SIGKILL
+    assert contents(copy) == before
+
+
+@on_posix
+def test_a_full_disk_leaves_the_old_bundle_and_a_rerun_finishes(copy, table):
+    import resource
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+
+    before, arguments = contents(copy), ("train", table, "--target", "event", "--ensemble", "lightgbm", "-o", copy)
+    done = run_heartfuse(*arguments, preexec_fn=little_room)
+    assert done.returncode == 1
+    assert "free space" in done.stderr
+    assert contents(copy) == before
+    assert list(copy.parent.iterdir()) == [copy]
+    assert run_heartfuse(*arguments).returncode == 0
+    assert list(load_bundle(copy).ensemble.committee.members) == ["lightgbm"]

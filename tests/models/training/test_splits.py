@@ -1,0 +1,24 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from heartfuse.models.cohort.cohort import Cohort
+from heartfuse.models.cohort.uci import uci_cohort
+from support import need_module
+
+need_module("sklearn", "train")
+from heartfuse.models.training.splits import hold_out, k_fold, leave_one_site_out
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_no_repeated_row_and_no_person_is_on_both_sides(seed):
+    random, uci = np.random.default_rng(seed), uci_cohort()
+    sample = uci.take(random.integers(len(uci), size=400))
+    cohort = Cohort(uci.schema, sample.rows, sample.outcomes, sample.sites, random.integers(800, size=400))
+    folds = k_fold(cohort, 5, seed)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(400))
+    for fold in [*folds, *hold_out(cohort, seed=seed), *leave_one_site_out(cohort)]:
+        train, test = cohort.take(fold.train), cohort.take(fold.test)
+        assert not {row.tobytes() for row in train.rows} & {row.tobytes() for row in test.rows}
+        assert not set(train.groups) & set(test.groups)
