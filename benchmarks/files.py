@@ -18,20 +18,20 @@ def files(workshop: Workshop) -> Iterator[Row]:
         return [*HEARTFUSE, "score", path, "-o", out]
 
     for rows in (100, count):
-        path = _write(workshop, rows)
+        path = write_patients(workshop, rows)
         usual = [sys.executable, USUAL / "score_file.py", workshop.usual_model, path, workshop.folder / "usual.csv"]
         times = side_by_side([partial(run, *ours(path)), partial(run, *usual)], workshop.size(3))
         yield Row(f"`heartfuse score`, {rows:,} rows", times[0], "pandas and usual", times[1])
 
-    gaps = _write(workshop, count, unknown_share=1 / 3)
+    gaps = write_patients(workshop, count, unknown_share=1 / 3)
     with_gaps, complete = side_by_side([partial(run, *ours(gaps)), partial(run, *ours(path))], workshop.size(5))
     yield Row("The same, a third unknown", with_gaps, "complete rows", complete)
 
-    seconds, megabytes = time_and_memory(*ours(_write(workshop, 10 * count)))
+    seconds, megabytes = time_and_memory(*ours(write_patients(workshop, 10 * count)))
     yield Row(f"`heartfuse score`, {10 * count:,} rows", seconds, f"ten times {count:,}", 10 * complete, megabytes)
 
 
-def _write(workshop: Workshop, count: int, unknown_share: float = 0) -> Path:
+def write_patients(workshop: Workshop, count: int, unknown_share: float = 0) -> Path:
     schema, path = uci_schema(), workshop.folder / f"patients_{count}_{unknown_share:.2f}.csv"
     table = pl.DataFrame(generated_rows(count, unknown_share), schema=schema.names, orient="row").fill_nan(None)
     for field in schema.fields:

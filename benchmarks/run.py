@@ -9,11 +9,15 @@ import tempfile
 from pathlib import Path
 
 import serving
+from commands import commands, evaluation
 from files import files
 from measure import USUAL, Workshop, run
 from members import members
 
-PARTS = {part.__name__: part for part in (serving.start, serving.stdio, serving.http, serving.python, files, members)}
+PARTS = {
+    part.__name__: part
+    for part in (serving.start, serving.stdio, serving.http, serving.python, files, members, commands, evaluation)
+}
 
 
 def main() -> None:

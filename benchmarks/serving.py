@@ -1,12 +1,10 @@
 """The tools over stdio, over HTTP and from Python."""
 
-import socket
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -14,7 +12,7 @@ from typing import Any
 import psutil
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
-from measure import HEARTFUSE, USUAL, Row, Workshop, generated_patients, side_by_side
+from measure import HEARTFUSE, USUAL, Row, Workshop, generated_patients, listening, side_by_side
 from usual.model import UsualModel
 
 from heartfuse import tools
@@ -65,23 +63,6 @@ def python(workshop: Workshop) -> Iterator[Row]:
         jobs = [lambda work=work, feed=cycle(patients): work(next(feed)) for work in functions]  # noqa: B008
         ours, theirs = side_by_side(jobs, workshop.size(100))
         yield Row(f"{label}, Python", ours, "usual", theirs)
-
-
-@contextmanager
-def listening(command: list[str]) -> Iterator[str]:
-    """Run a server whose last argument is its port, and yield its address on loopback."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with subprocess.Popen([*command, str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            for _ in range(600):
-                with socket.socket() as attempt:
-                    if attempt.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
 
 
 def _time_calls(interface: str, servers: list[Any], workshop: Workshop) -> Iterator[Row]:

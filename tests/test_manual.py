@@ -1,0 +1,84 @@
+"""The manual's commands run, its generated parts are current, and its links lead somewhere."""
+
+import os
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+import typer
+
+from heartfuse.cli.main import app
+from support import BARE_PATIENT, PATIENT, ROOT, need_module, shared_file
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+    )
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    pl.DataFrame([PATIENT, BARE_PATIENT]).write_csv(tmp_path / "patients.csv")
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("XDG_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    return tmp_path
+
+
+@pages_with("sh")
+def test_quick_commands_run_as_shown(page, scratch):
+    script = "".join(blocks(page, "sh"))
+    if "data/" in script:
+        (scratch / "data").symlink_to(shared_file("data/published"))
+    if re.search("heartfuse (train|eval|reproduce|cases|prompts preview)", script):
+        need_module("sklearn", "train")
+    done = subprocess.run(["bash", "-e", "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pages_with("python")
+def test_python_examples_run_as_shown(page, scratch):
+    done = subprocess.run([sys.executable, "-c", "".join(blocks(page, "python"))], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pages_with("console")
+def test_commands_that_need_a_key_or_a_long_time_have_real_options(page):
+    text = "".join(blocks(page, "console")).replace("\\\n", " ")
+    for line in re.findall(r"^\$ (?:\w+=\S+ )*heartfuse (.*)", text, re.MULTILINE):
+        words, command = shlex.split(re.split(r" [|>&]", line)[0], comments=True), typer.main.get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert command.make_context("heartfuse", words).params is not None
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        name, _, anchor = target.partition("#")
+        linked = page.parent / name if name else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], target
+
+
+def test_the_generated_parts_are_current():
+    regenerated = runpy.run_path(str(ROOT / "docs" / "generate.py"))["regenerated"]
+    for page in PAGES:
+        text = page.read_text(encoding="utf-8")
+        assert regenerated(text) == text, "Run: python docs/generate.py"
