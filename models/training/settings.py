@@ -25,7 +25,7 @@ class Settings:
 
 USUAL = Settings()
 STEADIER = replace(USUAL, column_share=0.2, row_share=0.5, ramps=2, ridge=40)
-LARGE = replace(USUAL, bins=24, trees=250, rate=0.1, depth=3, leaf_patients=50, ramps=6)
+LARGE = replace(USUAL, bins=24, trees=200, rate=0.125, depth=3, leaf_patients=50, column_share=0.9, ramps=6)
 
 
 def choosing_settings(fit: Callable[[TrainingSet, Settings], Member]) -> Choice:
