@@ -41,7 +41,7 @@ def language_rows(
     systems = [System(_MODELS, role + kind, {}) for role in _ROLES for kind in kinds]
     systems += [System(_FUSIONS, name, {}) for name in (_WEIGHTED, _ARBITER)]
     if panel is None:
-        return systems, ["The rows marked as not run need a language model: give --llm."]
+        return systems, ["The paper's language-model rows need --llm."]
 
     failures = 0
     for protocol, split in splits.items():

@@ -8,6 +8,7 @@ import polars as pl
 
 from ...models.arrays import Bools, Floats, Ints
 from ...models.audit.audit import audit_table
+from ...models.audit.result import in_rows
 from ...models.cohort.cohort import Cohort
 from ...models.cohort.field import Field
 from ...models.cohort.schema import Schema
@@ -32,6 +33,7 @@ class Patients:
     """Every row of the file in a schema's fields, for language models."""
     has_filled_gap: Bools
     """Which rows of the file hold a value that UCI never recorded."""
+    uci_rows: Ints | None
     notes: list[str]
 
 
@@ -82,6 +84,7 @@ def read_patients(
         {"as_published": as_published, "sound": sound},
         {"as_published": given, "sound": replace(given, rows=real)},
         (unrecorded & ~np.isnan(given.rows)).any(axis=1),
+        copy.patients if copy else None,
         notes,
     )
 
@@ -115,7 +118,7 @@ def _each_once(people: Ints) -> Ints:
 
 def _repairs(repeats: int, emptied: int, leaks: list[str]) -> list[str]:
     steps = [
-        *([f"drops {repeats:,} rows that repeat a patient"] if repeats else []),
+        *([f"drops {in_rows(repeats)} of patients seen before"] if repeats else []),
         *([f"empties {emptied:,} cells that hold no real measurement"] if emptied else []),
         *([f"leaves out {listed(leaks)}, which gives the outcome away"] if leaks else []),
     ]

@@ -21,6 +21,7 @@ from .language_rows import Panel, language_rows
 from .patients import Patients
 from .protocol import PROTOCOLS, Paper, Protocol, Size, Split, Tested
 from .published import PublishedTable, published_table
+from .recorded_rows import recorded_rows
 from .results import Reproduction, System, summarise
 
 PAPERS: dict[str, Paper] = {
@@ -71,6 +72,9 @@ def reproduce(
     tested = run_all([partial(paper.test, split, size, table) for split in splits], "Splits", progress)
     systems, figures = [*_systems(splits, tested), *asked], table.figures()
     headline = next(system for system in systems if system.name == paper.headline)
+    if paper is voting_fusion.PAPER:
+        recorded, caveats = recorded_rows(headline, splits, patients.uci_rows)
+        systems, remarks = systems + recorded, remarks + caveats
     summary = Reproduction(
         paper=name,
         file=patients.file.name,

@@ -27,7 +27,7 @@ def _test(split: Split, size: Size, table: PublishedTable) -> Tested:
     for name, learner in fitted.items():
         tested.add_learner("Classifiers", TITLES[name], learner, split)
     for system, fit_vote in _VOTES.items():
-        tested.add("Votes and fusion", system, split.vote(fit_vote, [fitted[name] for name in BEST_FIVE], split.test))
+        tested.add("Votes", system, split.vote(fit_vote, [fitted[name] for name in BEST_FIVE], split.test))
     return tested
 
 

@@ -41,6 +41,10 @@ def test_voting_fusion_loses_ten_points_under_the_sound_protocol(reproduce):
     assert 0.74 < vote["sound"] < 0.84 < 0.87 < vote["as_published"] < 0.95
     assert vote["spread"]["sound"]["low"] < vote["sound"] < vote["spread"]["sound"]["high"]
     assert (fusion["published"], fusion["as_published"], fusion["sound"]) == (0.9662, None, None)
+    recorded = rows_of(done)["Zero-shot: recorded judgements"]
+    assert recorded["as_published"] is None
+    assert recorded["metrics"]["sound"]["auc"] == pytest.approx(0.896, abs=0.04)
+    assert "model-labelled" in done.stdout
     assert "identical training row" in done.stdout
     assert "with their real gaps" in done.stdout
 
