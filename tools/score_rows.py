@@ -19,6 +19,8 @@ from .caveats import value_warnings
 
 RESULT_COLUMNS = ("probability", "verdict", "warnings", "error")
 
+_SHORT_ROW = "The row has fewer cells than the header, so its last fields are unknown. Check that none is skipped."
+
 RowTexts = tuple[Ints, pl.Series]
 
 
@@ -46,11 +48,12 @@ class BlockScorer:
         reading = self._reading if block is self._first else read_on(self._reading, table, block.lines)
         encoded = encode_rows(table, reading)
         rows, errors = encoded.rows, encoded.errors
-        if block.overflow:
-            errors.scatter(np.searchsorted(block.lines, list(block.overflow)), list(block.overflow.values()))
+        if block.too_long:
+            at = np.flatnonzero(np.isin(block.lines, list(block.too_long)))
+            errors.scatter(at, pl.Series([block.too_long[line] for line in block.lines[at]], dtype=pl.String))
         notes = reading.notes + encoded.notes
         notes += [f"The table's own column {old!r} is kept as {new!r}." for old, new in self._renamed.items()]
-        warnings: list[RowTexts] = []
+        warnings = _each(_SHORT_ROW, np.isin(block.lines, block.too_short))
         if copy := reading.copy:
             by_rule = filled_by_rule(copy) & (not reading.is_named)
             rows[:, : by_rule.shape[1]][by_rule] = np.nan
@@ -101,7 +104,7 @@ def _value_warnings(bundle: Bundle, rows: Floats) -> Iterator[RowTexts]:
             yield outside, pl.Series([value_warnings(bundle, row)[0] for row in alone]).gather(positions)
 
 
-def _copy_warnings(bundle: Bundle, copy: Copy, by_rule: Bools) -> Iterator[RowTexts]:
+def _copy_warnings(bundle: Bundle, copy: Copy, by_rule: Bools) -> list[RowTexts]:
     kinds = {
         "{} was not recorded at UCI and was filled by this copy: it is scored as unknown.": by_rule,
         "{} was not recorded at UCI and is filled in this table: it is scored as given.": copy.filled & ~by_rule,
@@ -115,9 +118,11 @@ def _copy_warnings(bundle: Bundle, copy: Copy, by_rule: Bools) -> Iterator[RowTe
     ]
     if len(copy.strangers):
         marked.append(("This is a UCI patient, whom the embedded model was trained on.", copy.patients >= 0))
-    for text, cells in marked:
-        if cells.any():
-            yield np.flatnonzero(cells), pl.repeat(text, int(cells.sum()), eager=True)
+    return [texts for text, cells in marked for texts in _each(text, cells)]
+
+
+def _each(text: str, chosen: Bools) -> list[RowTexts]:
+    return [(np.flatnonzero(chosen), pl.repeat(text, int(chosen.sum()), eager=True))] if chosen.any() else []
 
 
 def _copy_notes(bundle: Bundle, copy: Copy, by_rule: Bools) -> Iterator[str]:

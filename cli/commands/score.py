@@ -1,6 +1,7 @@
 """heartfuse score"""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -24,11 +25,13 @@ def command(
     its error, and the rest are scored.
     """
     from ...models.bundle.storage import load_bundle
+    from ...models.progress import silent
     from ...tools.score_file import score_file
     from ..terminal import messages, progress_bars
 
     target = sys.stdout.buffer if output in (None, Path("-")) else output
-    with progress_bars() as progress:
+    is_on_screen = target is sys.stdout.buffer and sys.stdout.isatty()  # a bar would be drawn over the rows
+    with nullcontext(silent) if is_on_screen else progress_bars() as progress:
         scored = score_file(load_bundle(model), file, target, coding=coding, progress=progress)
     for note in (*scored.warnings, scored.population):
         messages.print(note)

@@ -1,6 +1,6 @@
 """Rows of a table, with where they stood in the file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -14,10 +14,12 @@ class Block:
     table: pl.DataFrame
     lines: Ints
     """Each row's line in the file, counted from 1."""
-    overflow: dict[int, str]
-    """By line, the error of each row that has more cells than the header."""
-    share_read: float
+    share_read: float = 1
     """How much of the file has been read, up to the end of these rows."""
+    too_long: dict[int, str] = field(default_factory=dict[int, str])
+    """By line, the error of each row that has more cells than the header."""
+    too_short: list[int] = field(default_factory=list[int])
+    """The lines of the rows that have fewer. Their last cells are blank."""
 
 
 def tidy(table: pl.DataFrame, lines: Ints, *, commas_expected: bool = False) -> tuple[pl.DataFrame, Ints]:

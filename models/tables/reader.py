@@ -47,13 +47,13 @@ def read_whole(path: Path) -> Block:
     """The table, with each row's line."""
     blocks, cells = list[Block](), 0
     for block in read_blocks(path):
-        for line, error in block.overflow.items():
+        for line, error in block.too_long.items():
             raise InputError(f"{path}, line {line}: {error}")
         blocks.append(block)
         if (cells := cells + block.table.height * block.table.width) > MAX_CELLS_AT_ONCE:
             raise InputError(f"{path} has over {MAX_CELLS_AT_ONCE:,} cells, the limit. Keep fewer rows or columns.")
     table = pl.concat([block.table for block in blocks], rechunk=True)
-    return Block(table, np.concatenate([block.lines for block in blocks]), {}, 1)
+    return Block(table, np.concatenate([block.lines for block in blocks]))
 
 
 def read_blocks(path: Path) -> Generator[Block]:
@@ -121,9 +121,10 @@ def _workbook_block(path: Path) -> Block:
     sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names)
     cells = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width)).to_polars()
     layout = find_layout(cells.head(TOP_LINES).rows())
-    table = cells[layout.rows_above :, : len(layout.headers)]
-    table.columns = layout.headers
-    return Block(*tidy(table, np.arange(layout.rows_above, len(cells)) + 1), {}, 1)
+    table = cells[layout.rows_above :]
+    table.columns = [*layout.headers, *(f"column_{at + 1}" for at in range(len(layout.headers), table.width))]
+    table = table.drop(cells.name for cells in table.get_columns()[len(layout.headers) :] if not cells.count())
+    return Block(*tidy(table, np.arange(layout.rows_above, len(cells)) + 1))
 
 
 def _parquet_blocks(path: Path) -> Iterator[Block]:
@@ -133,4 +134,4 @@ def _parquet_blocks(path: Path) -> Iterator[Block]:
     for start in range(0, rows, step):
         table = scan.slice(start, step).select(pl.all().cast(pl.String)).collect()
         table.columns = headers
-        yield Block(*tidy(table, np.arange(len(table)) + start + 1), {}, (start + len(table)) / rows)
+        yield Block(*tidy(table, np.arange(len(table)) + start + 1), (start + len(table)) / rows)

@@ -29,7 +29,7 @@ def csv_bytes(table: pl.DataFrame, *, header: bool = True) -> bytes:
 def _rows(table: pl.DataFrame) -> bytes:
     written = _written(table)
     marks = [mark for mark in _FORMULA_STARTS if mark.encode() in written]  # far quicker than a look at each cell
-    texts = [cells.cast(pl.String) for cells in table if marks and cells.dtype in (pl.String, pl.Categorical, pl.Enum)]
+    texts = [cells.cast(pl.String) for cells in table if marks and not cells.dtype.is_numeric()]
     mended = [safe for cells in texts if (safe := _as_text(cells, marks)) is not cells]
     return _written(table.with_columns(mended)) if mended else written
 

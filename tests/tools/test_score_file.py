@@ -57,10 +57,18 @@ def test_each_row_gets_what_the_tool_gives(bundle, tmp_path, small_blocks):
 
 def test_a_row_with_too_many_cells_gets_its_error(bundle, tmp_path):
     path = tmp_path / "table.csv"
-    path.write_text("age,sex,chest_pain,st_depression\n50,m,none,1\n50,m,none,1,5\n50,m,none\n")
+    path.write_text("age,sex,chest_pain,st_depression\n50,m,none,1\n50,m,none,1,5\n50,m,none,\n")
     output, _ = scored(bundle, path)
     assert output["probability"].is_null().to_list() == [False, True, False]
     assert "5 cells and the header has 4" in output["error"][1]
+
+
+def test_a_row_with_too_few_cells_is_scored_with_a_warning(bundle, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("age,sex,chest_pain,st_depression\n50,m,none,\n\n50,m,none\n")
+    output, _ = scored(bundle, path)
+    assert output["probability"].drop_nulls().len() == 2
+    assert output["warnings"].str.contains("fewer cells").to_list() == [None, True]
 
 
 def test_formulas_stay_text_and_old_results_are_kept_apart(bundle, tmp_path):

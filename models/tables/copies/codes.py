@@ -40,9 +40,11 @@ def learn_coding(columns: Mapping[str, pl.Series], patients: Ints) -> Coding:
         own, agreeing = own_codes(field, cast), agreement(field, codes, cast)
         if own and agreement(field, own, cast) > agreeing:
             codes = own
-        elif 2 * agreeing < cast.total() > 2 and all(is_number(cell) for cell, _ in cast):
+        elif cast.total() - agreeing > (cast.total() / 2 if cast.total() >= ENOUGH_PATIENTS else 1) and all(
+            is_number(cell) for cell, _ in cast
+        ):
             codes = {}  # edits or other codes: there is no telling which
-        fields[name] = codes
+        fields[name] = _sparing_typed_words(field, codes, cast)
     return Coding(fields=fields, negative=fits[0].negative if len({fit.negative for fit in fits}) == 1 else None)
 
 
@@ -92,6 +94,16 @@ def outcome_cells(votes: Votes) -> dict[str, bool]:
     agreeing = sum(votes[cell, float(meaning)] for cell, meaning in meanings.items())
     is_outcome = len(set(meanings.values())) == 2 and len(meanings) <= 5 and agreeing >= 0.85 * votes.total()
     return meanings if is_outcome and votes.total() >= ENOUGH_PATIENTS else {}
+
+
+def _sparing_typed_words(field: Field, codes: Codes, votes: Votes) -> Codes:
+    """A level's own name, typed into a copy that mostly spells that word otherwise, means what it says."""
+    encoder, rows = CellEncoder(field, codes), Counter(cell_key(cell) for cell, _ in votes.elements())
+    for level in field.levels:
+        usual = [key for key in map(cell_key, level.aliases) if rows[key] > rows[cell_key(level.name)] > 0]
+        if usual:
+            codes = codes | {key: field.decode(encoder.encode(key)) for key in usual} | {level.name: level.name}
+    return codes
 
 
 def _best_named(votes: Mapping[str, Votes]) -> list[Coding]:

@@ -78,15 +78,18 @@ def _twins() -> list[tuple[int, int]]:
 
 
 def _with_the_rest(rows: Floats, bits: Floats, ranks: Floats, patients: Ints) -> Ints:
-    """In a copy, an edited or sparse row needs less evidence: it can only be one of the patients not yet found."""
+    """In a copy, an edited or sparse row needs less evidence: above all for a patient not yet found."""
     cohort, found = uci_cohort(), patients[patients >= 0]
     assert cohort.sites is not None
     is_left = np.isin(cohort.sites, cohort.sites[found])
     is_left[found] = False
-    needed = 3 + np.log2(1 + is_left.sum())
+    choice = np.log2(1 + is_left.sum())
     for row in sorted(np.flatnonzero(patients < 0), key=lambda row: -ranks[row].max()):
-        agrees = ~differs(rows[row], cohort.rows).any(axis=1)
-        is_possible = is_left & ((bits[row] >= needed) | (agrees & (bits[row] >= FAIR_BITS / 2)))
+        edits = differs(rows[row], cohort.rows).sum(axis=1)
+        is_sparse = (edits == 0) & (bits[row] >= FAIR_BITS / 2)
+        # Edits cost less here. These two prices let about one stranger in a hundred pass as an edited row.
+        is_edited = bits[row] + 3 * edits >= 4 + 1.3 * choice
+        is_possible = (is_left & (is_sparse | is_edited)) | (bits[row] + 2 * edits >= FAIR_BITS + 1)
         if is_possible.any():
             patients[row] = np.where(is_possible, ranks[row], -np.inf).argmax()
             is_left[patients[row]] = False

@@ -8,6 +8,7 @@ from heartfuse.models.cohort.uci import uci_cohort, uci_schema
 from heartfuse.models.errors import InputError
 from heartfuse.models.tables.encoding import encode_table
 from heartfuse.models.tables.labelled import read_labelled
+from heartfuse.models.tables.reader import read_table
 from support import shared_file
 from support.tables import (
     CLEVELAND,
@@ -109,6 +110,19 @@ def test_an_edit_is_never_overwritten(codes, rows):
     assert_read_as(coded(table, codes), table)
 
 
+@pytest.mark.parametrize("codes", [UCI_CODES, CODE_BOOK_WORDS])
+@pytest.mark.parametrize("word", UCI_CODES["chest_pain"])
+def test_one_of_our_words_typed_into_a_copy_means_what_it_says(codes, word):
+    table, rows = uci_table()[CLEVELAND], [0, 1, 3, 4]  # one patient with each kind of pain
+    assert_read_as(edited(coded(table, codes), rows, chest_pain=word), edited(table, rows, chest_pain=word))
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_row_with_several_edits_is_still_the_copy_s(repeats):
+    table = edited(pl.concat([uci_table()[CLEVELAND]] * repeats), 0, age="45", cholesterol="333")
+    assert_read_as(coded(table, KAGGLE_CODES), table)
+
+
 @pytest.mark.parametrize("codes", [UCI_CODES, CODE_BOOK_WORDS, {}])
 @pytest.mark.parametrize(
     "cells", [{"fasting_glucose_high": "true"}, {"cholesterol": "200"}, {"exercise_angina": "true"}]
@@ -163,3 +177,12 @@ def test_a_named_coding_wins_over_matching_and_the_conflict_is_told():
     encoded = encode_table(coded(uci_table(), UCI_CODES), SCHEMA, "code-book")
     assert SCHEMA.decode(encoded.rows[0])["chest_pain"] == "typical_angina"
     assert any("chest_pain 1 = none" in note and "says otherwise" in note for note in encoded.reading.notes)
+
+
+def test_the_recorded_angina_criteria_run_opposite_to_the_code_book():
+    files = [shared_file(f"data/uci/{name}.data") for name in ("hungarian", "switzerland", "long-beach-va")]
+    table = pl.concat(map(read_table, files)).select(pl.col("cp", "painloc", "painexer", "relrest").cast(int))
+    counts = np.zeros((4, 4), int)
+    for code, *criteria in table.filter(pl.min_horizontal(pl.all()) >= 0).rows():
+        counts[code - 1, sum(criteria)] += 1
+    assert counts.tolist() == [[22, 0, 0, 1], [13, 105, 6, 0], [4, 35, 72, 3], [1, 3, 13, 335]]
