@@ -26,7 +26,7 @@ from heartfuse.server.toolbox import Toolbox
 from heartfuse.tools import load_bundle
 
 TOOLS = ["score_patient"] * 5 + ["fuse_judgement"] * 3 + ["explain_features", "find_similar_cases"]
-MOST_GROWTH_MB = 10
+MOST_GROWTH_MB = 5
 
 Call = tuple[str, dict[str, object], object]
 
@@ -82,7 +82,7 @@ async def load(url: str, token: str, server: psutil.Process, calls: list[Call], 
         "median_ms": round(1000 * statistics.median(seconds)),
         "slowest_ms": round(1000 * max(seconds)),
         "server_mb_at_each_tenth": megabytes,
-        "growth_mb": round(max(megabytes) - megabytes[1], 1),
+        "growth_mb": round(megabytes[-1] - megabytes[1], 1),
     }
 
 

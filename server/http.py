@@ -1,5 +1,6 @@
 """Serving over streamable HTTP. No request depends on another, so any replica can answer any of them."""
 
+import gc
 import ipaddress
 import os
 import signal
@@ -57,6 +58,7 @@ def serve_http(server: Server[Any], host: str, port: int, names: Sequence[str], 
     runner = uvicorn.Server(config)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, runner.handle_exit)  # uvicorn raises the signal again when done, which would kill us
+    gc.set_threshold(700)  # commands collect rarely, to start sooner, but each call here leaves cycles behind
     with _listen(family, address) as listener:
         url = f"http://{as_in_url(host)}:{listener.getsockname()[1]}/mcp"
         say(f"Serving {url} " + (f"to clients that send {TOKEN_VARIABLE}." if token else "with no token."))

@@ -22,7 +22,7 @@ def command(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback needs a token.")
     ] = _HOST,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = _PORT,
+    port: Annotated[int, typer.Option(ge=0, le=65535, help="0 takes any free port.")] = _PORT,
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A name that clients call the server by. May be repeated.")
     ] = None,

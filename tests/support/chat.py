@@ -69,7 +69,8 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-lcd-text"])
+        sharp_text = ["--force-device-scale-factor=2", "--disable-lcd-text"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=sharp_text)
 
 
 @contextmanager
