@@ -16,8 +16,7 @@ def command(file: TableArgument, target: TargetOption = None, as_json: JsonOptio
 
     audit = audit_table(read_table(file), target)
     if as_json:
-        print(audit.model_dump_json(indent=2))
+        print(audit.model_dump_json(indent=2, ensure_ascii=True))
         return
-    results.print(audit.summary, style="bold", soft_wrap=True)
-    for finding in audit.findings:
-        results.print(f"- {finding}", soft_wrap=True)
+    report = "\n- ".join([audit.summary, *audit.findings])
+    results.print(report.encode(results.encoding, "backslashreplace").decode(results.encoding), soft_wrap=True)

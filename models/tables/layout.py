@@ -28,6 +28,7 @@ class Layout:
 
 def find_separator(lines: Sequence[str]) -> str:
     """The one that cuts the most lines into the same number of cells, and into the most cells."""
+    lines = [line[:50_000] for line in lines]  # under a wrong separator a line is one cell, which csv limits
 
     def merit(separator: str) -> tuple[int, int]:
         widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)

@@ -23,3 +23,9 @@ def test_a_leak_is_told_and_the_job_is_still_done(tmp_path):
     done = run_heartfuse("audit", saved(tmp_path, table), "--target", "died")
     assert done.returncode == 0
     assert done.stdout.startswith("200 rows, with the outcome in 'Died'. It leaks through '[bold]autopsy'.")
+
+
+def test_a_header_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    path = saved(tmp_path, invented(50).rename({"disease": "décès"}))
+    done = run_heartfuse("audit", path, "--target", "décès", env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, r"d\xe9c\xe8s" in done.stdout) == (0, True)

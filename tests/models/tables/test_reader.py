@@ -179,6 +179,7 @@ def test_any_bytes_give_a_table_or_a_clear_error(tmp_path_factory, content, star
         (zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}), "it holds 'a.csv', 'b.csv'"),
         *[(content[:-30], "Save it again") for content in PACKED.values()],
         (",".join(f"c{at}" for at in range(1001)), "the limit is 1,000"),
+        (",".join(f"d{at}" for at in range(50_000)), "the limit is 1,000"),
     ],
     ids=lambda value: str(value)[:20].encode("unicode_escape").decode(),
 )
