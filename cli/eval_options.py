@@ -22,17 +22,15 @@ SplitOption = Annotated[
     Literal["k-fold", "hospital", "hold-out"] | None,
     typer.Option(help="How to hold patients out. k-fold by default; hold-out for a large table or a slow ensemble."),
 ]
-FoldsOption = Annotated[
-    int | None, typer.Option(min=2, max=50, metavar="K", help="The folds of k-fold; 10 by default.")
-]
+FoldsOption = Annotated[int | None, typer.Option(ge=2, le=50, metavar="K", help="The folds of k-fold; 10 by default.")]
 SubsetOption = Annotated[
     Literal["all", "dev", "final"], typer.Option(help="dev is a fixed third, for trying prompts; final is the rest.")
 ]
 LimitOption = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Test a seeded, stratified sample of this size.")
+    int | None, typer.Option(ge=1, metavar="N", help="Test a seeded, stratified sample of this size.")
 ]
 SeedOption = Annotated[
-    int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="Seeds the sample and random examples, not the folds.")
+    int, typer.Option(ge=0, le=2**31 - 1, metavar="N", help="Seeds the sample and random examples, not the folds.")
 ]
 ContextOption = Annotated[
     list[str] | None,
@@ -49,7 +47,7 @@ StrategyOption = Annotated[
     Literal["zero-shot", "few-shot", "panel", "paper-fusion", "meta", "agent"],
     typer.Option(help="How to ask. Several --llm vote as a panel; under meta the second arbitrates."),
 ]
-ShotsOption = Annotated[int, typer.Option(min=1, max=200, metavar="N", help="The examples in a few-shot prompt.")]
+ShotsOption = Annotated[int, typer.Option(ge=1, le=200, metavar="N", help="The examples in a few-shot prompt.")]
 ExamplesOption = Annotated[Literal["nearest", "random"], typer.Option(help="How few-shot examples are chosen.")]
 OutOption = Annotated[
     Path | None,

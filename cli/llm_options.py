@@ -21,13 +21,13 @@ BaseUrlOption = Annotated[
         "HEARTFUSE_API_KEY.",
     ),
 ]
-ConcurrencyOption = Annotated[int, typer.Option(min=1, max=512, metavar="N", help="Requests under way at once.")]
+ConcurrencyOption = Annotated[int, typer.Option(ge=1, le=512, metavar="N", help="Requests under way at once.")]
 MaxRequestsOption = Annotated[
-    int | None, typer.Option(min=0, metavar="N", help="Stop after this many requests. A rerun goes on from there.")
+    int | None, typer.Option(ge=0, metavar="N", help="Stop after this many requests. A rerun goes on from there.")
 ]
-TemperatureOption = Annotated[float, typer.Option(min=0, max=2, metavar="T", help="The sampling temperature.")]
+TemperatureOption = Annotated[float, typer.Option(ge=0, le=2, metavar="T", help="The sampling temperature.")]
 MaxTokensOption = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="The longest reply, in tokens, hidden reasoning included.")
+    int | None, typer.Option(ge=1, metavar="N", help="The longest reply, in tokens, hidden reasoning included.")
 ]
-TimeoutOption = Annotated[float, typer.Option(min=0.01, metavar="SECONDS", help="How long to wait for one reply.")]
+TimeoutOption = Annotated[float, typer.Option(ge=0.01, metavar="SECONDS", help="How long to wait for one reply.")]
 CacheOption = Annotated[bool, typer.Option(help="Reuse and keep the models' replies.")]

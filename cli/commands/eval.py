@@ -18,7 +18,7 @@ def command(
     shots: held_out.ShotsOption = 6,
     examples: held_out.ExamplesOption = "nearest",
     gate: Annotated[bool, typer.Option("--gate", help="Ask only where the ensemble's verdict is uncertain.")] = False,
-    repeats: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Ask this often, and take the mean.")] = 1,
+    repeats: Annotated[int, typer.Option(ge=1, le=100, metavar="N", help="Ask this often, and take the mean.")] = 1,
     memorisation: Annotated[
         bool, typer.Option("--memorisation", help="Ask again, reworded and slightly perturbed, and report the drop.")
     ] = False,

@@ -29,7 +29,7 @@ def preview(
     prompts: PromptsOption = None,
     strategy: held_out.StrategyOption = "zero-shot",
     patient: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="As numbered in a run; by default the first of the subset.")
+        int | None, typer.Option(ge=1, metavar="N", help="As numbered in a run; by default the first of the subset.")
     ] = None,
     shots: held_out.ShotsOption = 6,
     examples: held_out.ExamplesOption = "nearest",

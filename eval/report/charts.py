@@ -49,7 +49,7 @@ def decision_chart(systems: Named) -> Markup:
     outcomes, _ = next(iter(systems.values()))
     lines = [_Line(name, *decision_curve(Predicted(*pair))) for name, pair in systems.items()]
     everyone = _Line("act on everyone", *decision_curve(Predicted(outcomes, np.ones(len(outcomes)))), True)
-    top = next(top for top in (0.05, 0.1, 0.25, 0.5, 0.6, 0.75, 1) if top >= outcomes.mean())
+    top = next(top for top in (0.05, 0.1, 0.25, 0.5, 0.75, 1) if top >= outcomes.mean())
     return _chart("Decision curve", "Threshold for acting", "Net benefit", [*lines, everyone], top=top)
 
 

@@ -15,6 +15,7 @@ from .page import Block, callout, folded, macro, page, section, side_by_side, ta
 
 MOST_CASES_SHOWN = 100
 _LONGEST_REASONING = 2000
+_PAIRED_TITLES = [METRIC_TITLES[metric] for metric in PAIRED_METRICS]
 _MEANINGS = {
     "llm": "the language model alone, or a panel's soft vote",
     "fused": "the strategy's final answer",
@@ -55,21 +56,40 @@ def render_report(scored: Scored, summary: Summary) -> str:
 
 
 def _metrics(summary: Summary) -> Block:
-    rows = [[name, *(figure(metrics[metric]) for metric in METRIC_TITLES)] for name, metrics in summary.systems.items()]
-    meanings = "".join(f" {name} is {meaning}." for name, meaning in _MEANINGS.items() if name in summary.systems)
+    def by_metric(systems: Sequence[str]) -> Block:
+        rows = [
+            [name, *(figure(summary.systems[each][metric]) for each in systems)]
+            for metric, name in METRIC_TITLES.items()
+        ]
+        return table(["With 95% intervals", *systems], rows)
+
+    others = [name for name in summary.systems if name not in MAIN_SYSTEMS]
+    rows = [[name, *(figure(summary.systems[name][metric]) for metric in PAIRED_METRICS)] for name in others]
+    meanings = "".join(f" “{name}” is {meaning}." for name, meaning in _MEANINGS.items() if name in summary.systems)
     return section(
         "Metrics",
-        table(["System", *METRIC_TITLES.values()], rows),
-        f"With 95% intervals. Calls and net benefit are at a threshold of 0.5.{meanings}",
+        by_metric([name for name in summary.systems if name in MAIN_SYSTEMS]),
+        f"Calls and net benefit are at a threshold of 0.5.{meanings}",
+        *(
+            [table(["Members and votes", *_PAIRED_TITLES], rows), folded("All their metrics", by_metric(others))]
+            if others
+            else []
+        ),
     )
 
 
 def _comparisons(summary: Summary) -> Block:
     rows = [
-        [name, *((figure(each)[0], f"{figure(each)[1]}  {p_value(each)}") for each in differences.values())]
+        [
+            name,
+            *(
+                (figure(each)[0], ", ".join(filter(None, [figure(each)[1], p_value(each)])))
+                for each in differences.values()
+            ),
+        ]
         for name, differences in summary.comparisons.items()
     ]
-    header = ["Difference", *(METRIC_TITLES[metric] for metric in PAIRED_METRICS)]
+    header = ["Difference", *_PAIRED_TITLES]
     return section("Paired tests", table(header, rows), "A lower Brier score is better.") if rows else ""
 
 

@@ -28,12 +28,12 @@ def _failures(summary: Summary) -> str:
 
 
 def _weight(weight: Weight) -> str:
-    text = f"The LLM's fitted weight is {weight.fitted:.2f}, beside the default {weight.default:.2f}."
-    if weight.by_fold:
-        low, high = min(weight.by_fold), max(weight.by_fold)
-        used = f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
-        text += f" The fitted system uses weights from each fold's training patients ({used})."
-    return text + " It stays 0 until the answers improve on the ensemble by more than chance." * (weight.fitted == 0)
+    low, high = min(weight.by_fold), max(weight.by_fold)
+    used = f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
+    return (
+        f"The LLM's fitted weight is {weight.fitted:.2f}, beside the default {weight.default:.2f}. The fitted system "
+        f"uses weights from each fold's training patients ({used})."
+    ) + " A weight is 0 until enough answers show that the LLM improves on the ensemble." * (not low * weight.fitted)
 
 
 def _gate(gate: Gate, patients: int) -> str:

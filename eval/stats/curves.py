@@ -26,7 +26,7 @@ class Predicted(NamedTuple):
 
     def gains(self, threshold: float) -> Floats:
         """Each patient's part in the net benefit: a true positive, less a false one at the threshold's odds."""
-        return self.calls(threshold) * np.where(self.outcomes, 1, -threshold / (1 - threshold))
+        return np.where(self.calls(threshold), np.where(self.outcomes, 1, -threshold / (1 - threshold)), 0)
 
 
 def roc_curve(predicted: Predicted) -> tuple[Floats, Floats]:

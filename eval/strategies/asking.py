@@ -72,7 +72,7 @@ def ask_all(
     progress: Progress = silent,
 ) -> Answers:
     advisers = models[:1] if method.strategy == "meta" else models
-    turns = [(model, role) for role in ROLES[method.strategy] for model in advisers]
+    turns: list[tuple[LanguageModel, Role]] = [(model, role) for role in ROLES[method.strategy] for model in advisers]
     if (count := len(questions) * len(turns) * method.repeats) > MOST_WITHOUT_A_CAP and settings.max_requests is None:
         raise InputError(f"This takes {count:,} requests or more. Draw a sample with --limit, or set --max-requests.")
     jobs = [

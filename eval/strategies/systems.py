@@ -27,7 +27,7 @@ def build_systems(cases: Cases, judgements: Sequence[Judgement], method: Method)
     if not judgements:
         return Systems({"ensemble": cases.ensemble[tested]}, [], None)
     opinions, by_agent = _means(len(cases), judgements, "probability"), _means(len(cases), judgements, "fused")
-    panels = {role: members for role, members in opinions.items() if role != "arbiter"}
+    panels: dict[Role, dict[str, Floats]] = {role: members for role, members in opinions.items() if role != "arbiter"}
     fold_weights: list[float] = []
 
     def predict(training: Bools, ensemble: Floats) -> dict[str, Floats]:
@@ -47,9 +47,6 @@ def build_systems(cases: Cases, judgements: Sequence[Judgement], method: Method)
         return {name: np.where(asked, values, ensemble) for name, values in {"llm": llm, **fusions, **members}.items()}
 
     systems = {"ensemble": cases.ensemble, **cross_fit(cases, asked, predict)}
-    if np.isnan(cases.inner).all():
-        del systems["fitted"]
-        fold_weights.clear()
     fitting = tested & asked & ~np.isnan(systems["llm"])
     return Systems(
         {name: reported(values[tested]) for name, values in systems.items()},

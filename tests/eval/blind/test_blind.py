@@ -1,0 +1,94 @@
+import os
+import re
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from heartfuse.eval.runs.storage import load_run
+from heartfuse.models.errors import InputError
+from support import heartfuse_command
+from support.endpoint import fields_in
+from support.evaluating import as_json, heartfuse, read_csv, write_csv
+
+
+@pytest.fixture
+def sheet(small, tmp_path):
+    heartfuse("cases", "export", *small, "--limit", 30, "-o", tmp_path / "cases.csv")
+    return read_csv(tmp_path / "cases.csv")
+
+
+@pytest.fixture
+def import_(small, tmp_path):
+    def run(rows, limit=30):
+        return as_json(
+            "cases", "import", write_csv(tmp_path / "a.csv", rows), *small, "--limit", limit, "-o", tmp_path / "r"
+        )
+
+    return run
+
+
+def test_exported_cases_are_blind_and_answers_come_back_to_the_right_patients(sheet, import_, bundle, tmp_path):
+    assert list(sheet[0]) == ["case", *bundle.schema.names, "probability", "reasoning"]
+    answers = [row | {"probability": f"{row['age']}%", "reasoning": "By age."} for row in sheet[::-1]]
+    answers[0]["probability"] = ""
+    summary = import_(answers[:-1])
+    assert (summary["n"], summary["failures"]) == (30, 2)
+    run = load_run(tmp_path / "r")
+    assert run.cases.positions.tolist() != sorted(run.cases.positions)
+    for judgement in run.judgements[1:-1]:
+        assert judgement.probability == run.cases.patients.rows[judgement.case, 0] / 100
+
+
+def test_answers_that_cannot_be_matched_or_read_name_their_line(sheet, import_):
+    good = [row | {"probability": 0.5} for row in sheet]
+    for rows, limit, message in [
+        (good, 31, "line 2.*options that the export had"),
+        ([*good, good[0]], 30, "line 32.*twice"),
+        ([*good[:-1], good[-1] | {"probability": 70}], 30, "line 31.*0.7 or 70%"),
+        (sheet, 30, "holds no answer"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            import_(rows, limit)
+
+
+def test_an_export_never_replaces_a_file(sheet, small, tmp_path):
+    with pytest.raises(InputError, match="may hold answers"):
+        heartfuse("cases", "export", *small, "-o", tmp_path / "cases.csv")
+
+
+@pytest.mark.anyio
+async def test_a_desktop_client_answers_blind_cases_across_a_restart(small, tmp_path):
+    command, *arguments = heartfuse_command(
+        "cases", "serve", *small, "--limit", 3, "-o", tmp_path / "r", "--name", "me"
+    )
+    server, shown, fused = StdioServerParameters(command=command, args=arguments, env=dict(os.environ)), [], []
+
+    async def answer_one(client):
+        task = (await client.call_tool("next_case")).structured_content["task"]
+        assert task == (await client.call_tool("next_case")).structured_content["task"]
+        patient = fields_in({"messages": [None, {"content": task}]})
+        shown.extend((await client.call_tool("find_similar_cases", patient | {"k": 20})).structured_content["cases"])
+        assert not (await client.call_tool("describe_model")).structured_content["held_out"]
+        assert (await client.call_tool("fuse_judgement", patient | {"llm_probability": 7})).is_error
+        fused.append((await client.call_tool("fuse_judgement", patient | {"llm_probability": 0.7})).structured_content)
+        assert "final" in (await client.call_tool("fuse_judgement", patient | {"llm_probability": 0.1})).content[0].text
+
+    async with Client(server) as client:
+        assert (await client.list_tools()).tools[0].name == "next_case"
+        await answer_one(client)
+    async with Client(server) as client:
+        await answer_one(client)
+        await client.call_tool("next_case")
+        assert re.search(
+            "last case", (await client.call_tool("next_case", {"give_up": True})).structured_content["task"]
+        )
+
+    run, predictions = load_run(tmp_path / "r"), read_csv(tmp_path / "r" / "predictions.csv")
+    assert [float(row["fused"]) for row in predictions[:2]] == [result["probability"] for result in fused]
+    assert [row["llm"] for row in predictions] == ["0.7", "0.7", ""]
+    for row in run.cases.patients.rows:
+        findings = {name: value for name, value in run.cases.patients.schema.decode(row).items() if value is not None}
+        assert not any(findings.items() <= case.items() for case in shown)
+    assert as_json("rescore", tmp_path / "r")["failures"] == 1
+    with pytest.raises(InputError, match="kept nowhere else"):
+        heartfuse("eval", *small, "-o", tmp_path / "r")
