@@ -1,6 +1,7 @@
 """The `heartfuse` command, and the one place where errors become messages."""
 
 import gc
+import io
 import os
 import pkgutil
 import sys
@@ -47,6 +48,8 @@ def heartfuse(
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small: more threads only stall when busy
     gc.set_threshold(100_000)  # imports make many lasting objects, and rescanning them is a tenth of the start
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text may not fit the terminal's encoding
     try:
         app(prog_name="heartfuse")
     except* (HeartfuseError, OSError, ModuleNotFoundError) as group:

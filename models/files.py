@@ -1,5 +1,6 @@
 """Writes that leave the old file or folder, or the whole new one, and nothing in between."""
 
+import glob
 import os
 import shutil
 import tempfile
@@ -27,6 +28,14 @@ def replacing(target: Path) -> Generator[Path]:
         if previous.exists() and not target.exists():
             previous.rename(target)
         shutil.rmtree(workshop, ignore_errors=True)
+
+
+def clear_abandoned(target: Path) -> None:
+    """Delete the drafts of `target` that killed runs left behind."""
+    target = target.resolve()
+    for workshop in target.parent.glob(f".{glob.escape(target.name)}.????????.partial"):
+        if not (workshop / "previous").exists():  # that would be the only copy of the old folder
+            shutil.rmtree(workshop, ignore_errors=True)
 
 
 def _flush(path: Path) -> None:

@@ -8,6 +8,7 @@ from .describe import describe_model
 from .explain import explain_features
 from .fuse import fuse_judgement
 from .score import score_patient
+from .score_file import score_file
 from .similar import find_similar_cases
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "find_similar_cases",
     "fuse_judgement",
     "load_bundle",
+    "score_file",
     "score_patient",
     "score_patients",
 ]

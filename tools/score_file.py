@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeVar
 
 from ..models.bundle.bundle import Bundle
 from ..models.errors import InputError
-from ..models.files import replacing
+from ..models.files import clear_abandoned, replacing
 from ..models.progress import Progress, silent
 from .caveats import Caveated, verdict_warnings
 
@@ -80,6 +80,7 @@ def _opened(output: str | Path | BinaryIO, source: Path) -> Generator[BinaryIO]:
         raise InputError(f"{target} is a folder or a device. Name a file for the output, such as scored.csv.")
     if target.suffix.lower() in _NOT_CSV:
         raise InputError(f"The output is CSV, not {target.suffix}. Name it {target.with_suffix('.csv').name}.")
+    clear_abandoned(target)
     with replacing(target) as draft, draft.open("wb") as stream:
         yield stream
 

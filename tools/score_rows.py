@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..models.arrays import Bools, Floats, Ints
+from ..models.audit.fills import filled_from_outcome
 from ..models.bundle.bundle import Bundle
 from ..models.scoring.verdict import VERDICTS
 from ..models.tables.block import Block
@@ -55,7 +56,7 @@ class BlockScorer:
         notes += [f"The table's own column {old!r} is kept as {new!r}." for old, new in self._renamed.items()]
         warnings = _each(_SHORT_ROW, np.isin(block.lines, block.too_short))
         if copy := reading.copy:
-            by_rule = filled_by_rule(copy) & (not reading.is_named)
+            by_rule = filled_by_rule(copy, leaks=bool(filled_from_outcome(copy))) & (not reading.is_named)
             rows[:, : by_rule.shape[1]][by_rule] = np.nan
             warnings += _copy_warnings(bundle, copy, by_rule)
             notes += _copy_notes(bundle, copy, by_rule)

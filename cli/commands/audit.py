@@ -18,5 +18,4 @@ def command(file: TableArgument, target: TargetOption = None, as_json: JsonOptio
     if as_json:
         print(audit.model_dump_json(indent=2, ensure_ascii=True))
         return
-    report = "\n- ".join([audit.summary, *audit.findings])
-    results.print(report.encode(results.encoding, "backslashreplace").decode(results.encoding), soft_wrap=True)
+    results.print("\n- ".join([audit.summary, *audit.findings]), soft_wrap=True)

@@ -14,7 +14,7 @@ from ..cohort.schema import Schema
 from ..cohort.uci import uci_cohort, uci_schema
 from ..errors import InputError
 from ..tables.cells import distinct_cells
-from ..tables.headers import listed
+from ..tables.headers import field_columns, listed
 from ..tables.labelled import read_labelled
 from ..tables.outcome import outcome_header
 from ..tables.reader import find_column, read_table
@@ -75,12 +75,15 @@ def take_in(request: Request) -> Intake:
     notes = [*audit.findings, *read.notes, *_left_out(table, read.extra_columns, set_aside)]
     notes += [f"Rows that share a {group!r} stay in one fold."] if group else []
     cohort = replace(read.cohort, groups=_people(table[group]) if group else None)
+    harmless = {*read.extra_columns, *(find_column(table, name) for name in request.trust)}
     if read.uci_rows is not None:
+        added = field_columns(table.columns, schema).items() - field_columns(table.columns, uci_schema()).items()
+        harmless |= set(table.columns) - {header for _, header in added}  # the repair mends UCI's own fields
         cohort, report = repair_copy(cohort, read.uci_rows)
         cohort, notes = _as_part_of_uci(cohort) if own is None else cohort, [*notes, report]
     else:
-        _refuse_leaks(audit, {*read.extra_columns, *(find_column(table, name) for name in request.trust)})
         cohort = replace(cohort, sites=table[site].fill_null("not given").to_numpy().astype(str) if site else None)
+    _refuse_leaks(audit, harmless)
     _check_size(cohort)
     return Intake(cohort, list(dict.fromkeys(notes)))
 

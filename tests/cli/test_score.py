@@ -34,7 +34,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 @posix_only
-def test_a_kill_midway_leaves_the_old_output(tmp_path):
+def test_a_kill_midway_leaves_the_old_output_and_a_rerun_clears_the_draft(tmp_path):
     output = tmp_path / "out.csv"
     output.write_text("old")
     command = heartfuse_command("score", "/dev/stdin", "-o", output)
@@ -47,6 +47,8 @@ def test_a_kill_midway_leaves_the_old_output(tmp_path):
             time.sleep(0.001)
         process.kill()
     assert output.read_text() == "old"
+    assert run_heartfuse("score", saved(tmp_path, rows), "-o", output).returncode == 0
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["out.csv", "table.csv"]
 
 
 @posix_only

@@ -91,14 +91,20 @@ def test_formulas_stay_text_and_old_results_are_kept_apart(bundle, tmp_path):
         "uci/long-beach-va.data",
     ],
 )
-def test_a_public_copy_scores_as_the_embedded_table_or_says_what_was_filled(bundle, name):
+def test_a_public_copy_scores_as_the_embedded_table(bundle, name):
     path = shared_file(f"data/{name}")
     output, summary = scored(bundle, path)
     expected = bundle.predict(uci_cohort().rows[read_labelled(path, bundle.schema).uci_rows])
-    is_filled = output["warnings"].str.contains("is filled in this table").fill_null(False).to_numpy()
-    np.testing.assert_array_equal(probabilities(output)[~is_filled], expected[~is_filled])
-    assert is_filled.mean() < 0.11
+    np.testing.assert_array_equal(probabilities(output), expected)
     assert "trained on" in summary.warnings[0]
+
+
+def test_a_cholesterol_typed_over_a_zero_in_a_leaky_copy_is_kept(bundle, tmp_path):
+    table = pl.read_csv(shared_file("data/published/fedesoriano_918.csv"), infer_schema=False)
+    row = (table["Cholesterol"] == "0").arg_true()[0]
+    output, _ = scored(bundle, saved(tmp_path, edited(table, row, Cholesterol="410")))
+    assert output["warnings"].str.contains("scored as given").arg_true().to_list() == [row]
+    assert output["warnings"].str.contains("cholesterol was not recorded at UCI and was filled").sum() == 29
 
 
 def test_a_copy_s_rule_for_gaps_is_undone_but_an_edit_in_a_gap_is_kept(bundle, tmp_path):

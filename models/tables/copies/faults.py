@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from ...arrays import Bools, Floats
-from ...cohort.uci import uci_cohort
+from ...cohort.uci import uci_cohort, uci_zeros
 from ..outcome import plain_outcome
 from .copy import Copy
 from .patients import ENOUGH_PATIENTS
@@ -16,17 +16,26 @@ def is_inverted(copy: Copy) -> bool:
     return any(plain_outcome(cell) is (not is_ill) for cell, is_ill in copy.outcome_cells.items())
 
 
-def filled_by_rule(copy: Copy) -> Bools:
-    """The filled gaps that are surely the copy's and no edit: it gave that value to nearly all such patients."""
+def filled_by_rule(copy: Copy, *, leaks: bool) -> Bools:
+    """The filled gaps that are the copy's and no edit: it gave that value to nearly all such patients.
+
+    A copy that `leaks` is known to have made values up, so there it is enough that nearly all gaps are filled.
+    """
     is_ill, by_rule = uci_cohort().outcomes[copy.patients] == 1, np.zeros(copy.rows.shape, bool)
     filled, edited = copy.filled, copy.edited
-    for column in np.flatnonzero(edited.mean(axis=0) < 0.1):  # a column that was overwritten is an edit
+    for column in np.flatnonzero(edited.mean(axis=0) < 0.1).tolist():  # a column that was overwritten is an edit
+        all_gaps = (copy.patients >= 0) & np.isnan(copy.recorded[:, column])
         for group in (is_ill, ~is_ill, True):
-            gaps = group & (copy.patients >= 0) & np.isnan(copy.recorded[:, column])
+            gaps = group & all_gaps
             value = _usual(copy.rows[gaps, column])
             is_given = gaps & filled[:, column] & (copy.rows[:, column] == value)
             if len(set(copy.patients[is_given])) >= ENOUGH_PATIENTS:
                 by_rule[:, column] |= is_given
+        field = uci_cohort().schema.fields[column]
+        if leaks and (field.is_numeric or not by_rule[:, column].any()):  # a word that breaks the rule is an edit
+            was_zero = np.isin(copy.patients, uci_zeros().get(field.name, []))
+            for gaps in (all_gaps & was_zero, all_gaps & ~was_zero):
+                by_rule[:, column] |= gaps & filled[:, column] & (filled[gaps, column].sum() >= 0.8 * gaps.sum())
     return by_rule
 
 
