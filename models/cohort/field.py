@@ -3,6 +3,7 @@
 import math
 import re
 import reprlib
+import unicodedata
 from functools import cached_property
 from typing import Literal, Self
 
@@ -16,12 +17,13 @@ Value = bool | int | float | str
 
 _UNKNOWN_WORDS = frozenset({"", "?", "na", "n/a", "null", "unknown"})
 _BOOLEAN_WORDS = {"false": 0, "no": 0, "n": 0, "f": 0, "0": 0, "true": 1, "yes": 1, "y": 1, "t": 1, "1": 1}
+_SPELLING_NOISE = re.compile(r"[\s_]+|(?<=[^\W\d])(-(?=[^\W\d])|\.$)")
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 
 
 def spelling_key(text: str) -> str:
-    """The same for two spellings that differ only in case, spaces, underscores and hyphens within a word."""
-    return re.sub(r"[\s_]+|(?<=[^\W\d])-(?=[^\W\d])", "", text.casefold())
+    """The same for spellings that differ only in case, Unicode form, spacing, hyphens or a closing full stop."""
+    return _SPELLING_NOISE.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 class Level(Record):

@@ -40,7 +40,8 @@ def read_outcome(column: pl.Series, positive: str | None = None) -> Ints:
         raise InputError(f"The outcome {column.name!r} is {values} in every row. Give patients of both kinds.")
     if positive is None:
         if not (set(keys) <= _NO | _YES and set(keys) & _NO and set(keys) & _YES):
-            raise InputError(f"The outcome {column.name!r} holds {values}. Name what means yes with --positive.")
+            fix = "Name what means yes with --positive" + ", or remove any row of totals" * (len(set(keys)) > 2)
+            raise InputError(f"The outcome {column.name!r} holds {values}. {fix}.")
         wanted = _YES
     else:
         wanted = {cell_key(positive)} & set(keys) or {cell_key(part.strip()) for part in positive.split(",")}

@@ -28,6 +28,8 @@ def test_strings_in_any_case_encode_as_the_typed_values_do(patient):
         ("chest_pain", "Non-Anginal", "non_anginal"),
         ("chest_pain", "typical angina", "typical_angina"),
         ("chest_pain", "None", "none"),
+        ("sex", "Male.", "male"),
+        ("sex", "\uff4d\uff41\uff4c\uff45", "male"),
         ("chest_pain", "asymptomatic", "none"),
         ("resting_ecg", "ST-T abnormality", "st_t_abnormality"),
         ("exercise_angina", 1, True),
