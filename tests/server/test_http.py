@@ -119,6 +119,12 @@ def test_an_unsafe_or_incomplete_command_is_refused(options, message):
     assert message in done.stderr
 
 
+def test_a_host_given_by_name_is_served_at_the_address_printed():
+    with http_server("--host", "localhost") as server:
+        assert server.url.startswith("http://localhost:")
+        assert post(server.url).status_code == 200
+
+
 def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

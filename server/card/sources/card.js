@@ -72,7 +72,8 @@ async function rescore(changedName) {
     const whatIf = JSON.stringify({ changes: Object.fromEntries(changes), probability: assessment.result.probability });
     tellModel(changes.length ? `The user tried a what-if on the risk card: ${whatIf}` : "The risk card is unchanged.");
   } catch (error) {
-    if (view === newestView) showError(`Not rescored: ${error.message}`, steps.get(changedName));
+    const blamed = steps.get(error.message.split(" ")[0]) ?? steps.get(changedName); // an earlier slip may remain
+    if (view === newestView) showError(`Not rescored: ${error.message}`, blamed);
   }
 }
 

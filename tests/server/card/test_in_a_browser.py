@@ -148,7 +148,9 @@ def test_the_keyboard_reaches_every_field_rescores_and_resets(chat):
 def test_a_bad_value_gets_the_servers_message_until_it_is_cleared(chat, typed, message):
     card = chat.show("score_patient", PATIENT)
     card.fill("#field-cholesterol", typed)
+    card.select_option("#field-sex", "female")
     card.press("#field-cholesterol", "Enter")
+    card.select_option("#field-sex", "male")
     assert message in card.wait_for_selector(".stale li:has(#field-cholesterol[aria-invalid=true]) #error").inner_text()
     card.fill("#field-cholesterol", "")
     card.press("#field-cholesterol", "Enter")

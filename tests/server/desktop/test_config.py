@@ -58,7 +58,7 @@ def test_an_empty_file_has_no_servers(config, content):
         (b'{"servers": []}', "must have the form"),
         (b"[]", "must have the form"),
         (b'{"name": "Zo\xeb"}', "not UTF-8"),
-        (b"[" * 100_000, "recursion"),
+        (b"[" * 100_000, "decoding a JSON array"),
     ],
     ids=lambda value: str(value)[:20],
 )
