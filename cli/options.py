@@ -15,3 +15,6 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JS
 SchedulerOption = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="A Dask scheduler that runs the folds.")
 ]
+RunOption = Annotated[
+    Path | None, typer.Option("--run", metavar="DIR", help="An evaluation run whose fitted fusion weight to use.")
+]

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..options import ModelOption, PromptsOption
-from .serve import RunOption
+from ..options import ModelOption, PromptsOption, RunOption
 
 
 def command(

@@ -1,16 +1,12 @@
 """heartfuse serve"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...models.errors import InputError
-from ..options import ModelOption, PromptsOption
+from ..options import ModelOption, PromptsOption, RunOption
 
-RunOption = Annotated[
-    Path | None, typer.Option("--run", metavar="DIR", help="An evaluation run whose fitted fusion weight to use.")
-]
 _HOST, _PORT = "127.0.0.1", 8000
 
 
