@@ -41,6 +41,8 @@ class Reproduced:
 def choose_size(name: str, *, quick: bool, **given: object) -> Size:
     """The paper's usual or quick size, with whatever is given and not None in its place."""
     size = PAPERS[name].quick if quick else PAPERS[name].usual
+    if given.get("trials"):
+        size = size.model_copy(update={"search": True})
     return size.model_copy(update={option: value for option, value in given.items() if value is not None})
 
 

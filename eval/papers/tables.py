@@ -18,10 +18,11 @@ class TextTable:
 def describe_size(summary: Reproduction) -> str:
     size, patients = summary.size, summary.patients
     parts = [
-        f"{size.seeds} seed{'s' * (size.seeds > 1)}",
+        _counted(size.seeds, "seed"),
         f"{patients['as_published']:,} rows under the paper's protocol and {patients['sound']:,} under the sound one",
         "settings searched" if size.search else "no search",
-        *([f"{size.epochs} epochs"] if size.epochs and summary.paper != "voting-fusion" else []),
+        *([_counted(size.trials, "trial")] if size.search and summary.paper == "deep-stacking" else []),
+        *([_counted(size.epochs, "epoch")] if size.epochs and summary.paper != "voting-fusion" else []),
     ]
     return f"{summary.file}: {'; '.join(parts)}."
 
@@ -34,7 +35,7 @@ def main_tables(summary: Reproduction) -> list[TextTable]:
     gains = [
         [
             each.against,
-            f"{100 * each.published:+.1f}",
+            f"{100 * each.published:+z.1f}",
             *(_gain(gain, each.against) for gain in (each.as_published, each.sound)),
         ]
         for each in summary.comparisons
@@ -74,6 +75,10 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f}"
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count > 1)}"
+
+
 def _accuracy(row: Row, protocol: Protocol) -> str:
     if protocol not in row.spread:
         return "not run"
@@ -83,4 +88,4 @@ def _accuracy(row: Row, protocol: Protocol) -> str:
 
 def _gain(gain: Gain, against: str) -> str:
     p_values = " to ".join(dict.fromkeys(f"{p:.3f}" for p in (gain.p_low, gain.p_high)))
-    return f"{100 * gain.gain:+.1f}{'' if gain.over == against else f' over {gain.over}'} (p {p_values})"
+    return f"{100 * gain.gain:+z.1f}{'' if gain.over == against else f' over {gain.over}'} (p {p_values})"

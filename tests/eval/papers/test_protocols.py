@@ -18,7 +18,7 @@ from heartfuse.eval.papers.ablation import paired_p
 from heartfuse.eval.papers.patients import file_rows, numbered
 from heartfuse.eval.papers.protocol import Size
 from heartfuse.eval.papers.published import published_table
-from heartfuse.eval.papers.reproduce import PAPERS, draw
+from heartfuse.eval.papers.reproduce import PAPERS, choose_size, draw
 from heartfuse.eval.papers.results import System, summarise
 from heartfuse.eval.stats.curves import Predicted
 
@@ -88,6 +88,11 @@ def test_the_networks_train_as_in_the_paper_unless_the_run_is_smaller():
 def test_the_survey_is_sampled_as_in_the_paper(most, counts):
     survey = Cohort(uci_schema(), np.zeros((319_795, 1)), (np.arange(319_795) < 27_373).astype(int))
     assert np.bincount(draw(survey, BRFSS, Size(seeds=1, patients=most), seed=0).outcomes).tolist() == counts
+
+
+def test_options_override_a_quick_size_and_trials_mean_a_search():
+    size = choose_size("deep-stacking", quick=True, seeds=7, epochs=None, search=None, trials=3)
+    assert size == Size(seeds=7, patients=3000, search=True, trials=3, epochs=6)
 
 
 @pytest.mark.parametrize("average", ["binary", "weighted"])
