@@ -83,7 +83,7 @@ def read_patients(
         file,
         {"as_published": as_published, "sound": sound},
         {"as_published": given, "sound": replace(given, rows=real)},
-        (unrecorded & ~np.isnan(given.rows)).any(axis=1),
+        np.asarray((unrecorded & ~np.isnan(given.rows)).any(axis=1)),
         copy.patients if copy else None,
         notes,
     )

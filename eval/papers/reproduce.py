@@ -54,12 +54,13 @@ def reproduce(
         raise InputError(f"{name} has no language-model rows. Leave out --llm.")
     for learner in paper.learners:
         find_method(learner)  # a missing extra is named before any work
-    cohorts = patients.coded
+    cohorts = dict(patients.coded)
     table = published_table(name, [field.title for field in cohorts["as_published"].schema.fields])
     if (rows := len(cohorts["as_published"])) != table.rows:
         notes.insert(0, f"The published figures are for {table.name}. This file has {rows:,} rows.")
     if paper is hycard_net.PAPER:
-        cohorts = {protocol: clean(cohort, table.cleaning) for protocol, cohort in cohorts.items()}
+        for protocol in PROTOCOLS:
+            cohorts[protocol] = clean(cohorts[protocol], table.cleaning)
         notes.append(f"The paper's cleaning leaves {len(cohorts['as_published']):,} of the {rows:,} rows.")
     splits = [
         split

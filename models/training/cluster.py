@@ -65,7 +65,7 @@ class _Cluster(ParallelBackendBase):
         super().__init__(nesting_level=0)
         self._client = client
 
-    def effective_n_jobs(self, n_jobs: int) -> int:
+    def effective_n_jobs(self, n_jobs: int) -> Any:
         return max(2, sum(self._client.nthreads().values()))  # given 1, joblib would run the jobs here
 
     def submit(self, func: Callable[[], Any], callback: Callable[[Any], None] | None = None) -> Any:

@@ -29,6 +29,12 @@ class Method:
     scaler: Callable[[], Any] | None = MinMaxScaler
     """None for trees, whose splits no scaling changes."""
     oversamples: bool = True
+    rounds_synthetic: bool = False
+    """Whether synthetic patients keep to values that real ones have.
+
+    Otherwise only the rarer outcome has values between two levels, and trees take such a value, which is what an
+    unknown field is filled with, for a sure sign of it.
+    """
     most_rows: int | None = None
     holds_patients: bool = False
     columns: Ints | None = None
@@ -42,6 +48,8 @@ class Method:
         rows, outcomes = training.rows[:, columns], training.outcomes
         if self.oversamples:
             rows, outcomes = oversample(rows, outcomes, training.seed)
+        if self.oversamples and self.rounds_synthetic:
+            rows = np.column_stack([*map(_nearest, rows.T, training.rows[:, columns].T)])
         rows, outcomes = at_most(self.most_rows, rows, outcomes, training.seed)
         offset, scale = np.zeros(len(columns)), np.ones(len(columns))
         if self.scaler:
@@ -97,3 +105,8 @@ def at_most(count: int | None, rows: Floats, outcomes: Ints, seed: int) -> tuple
         return rows, outcomes
     sample: Any = resample(rows, outcomes, replace=False, n_samples=count, stratify=outcomes, random_state=seed)
     return sample[0], sample[1]
+
+
+def _nearest(values: Floats, allowed: Floats) -> Floats:
+    allowed = np.unique(allowed)
+    return allowed[np.searchsorted((allowed[:-1] + allowed[1:]) / 2, values)]

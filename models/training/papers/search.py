@@ -62,6 +62,7 @@ def select_fields(training: TrainingSet) -> Ints:
 
 def as_learner(method: Method, *, selects: bool, searches: bool) -> Learner:
     """A learner that may first select its fields and search its settings, within its training patients."""
+    method = replace(method, rounds_synthetic=True)
     if searches and not method.is_bayesian:
         return Choice(lambda _: [partial(_fit, each, selects=selects, searches=False) for each in grid(method)])
     return partial(_fit, method, selects=selects, searches=searches)

@@ -7,6 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from heartfuse.models.bundle.storage import save_bundle
+from heartfuse.models.cohort.cohort import Cohort
 from heartfuse.models.cohort.uci import uci_cohort, uci_schema
 from heartfuse.models.errors import InputError
 from support import PATIENT, need_module
@@ -115,3 +116,15 @@ def test_only_a_recipe_with_a_network_needs_torch():
         "recipe_names(), find_recipe('voting-fusion+search'), find_recipe('mlp'); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-P", "-c", check]).returncode == 0
+
+
+def test_a_value_between_those_in_training_is_no_sign_of_the_oversampled_outcome():
+    random = np.random.default_rng(0)
+    rows = np.tile(uci_schema().encode(PATIENT), (1500, 1))
+    rows[:, [0, 3, 4]] = random.integers(0, 5, (1500, 3)) * 10 + [30, 110, 200]  # as in a table of bands
+    rows[:, 7] = random.normal(150, 20, 1500)
+    cohort = Cohort(uci_schema(), rows, (random.random(1500) < 0.08).astype(int))
+    committee = fit_ensemble(cohort, find_recipe("xgboost"), seed=0)[0].committee
+    between = rows.copy()
+    between[:, [0, 3, 4]] += 4
+    assert committee.predict(between).mean() == pytest.approx(committee.predict(rows).mean(), abs=0.05)
