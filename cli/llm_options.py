@@ -29,5 +29,7 @@ TemperatureOption = Annotated[float, typer.Option(ge=0, le=2, metavar="T", help=
 MaxTokensOption = Annotated[
     int | None, typer.Option(ge=1, metavar="N", help="The longest reply, in tokens, hidden reasoning included.")
 ]
-TimeoutOption = Annotated[float, typer.Option(ge=0.01, metavar="SECONDS", help="How long to wait for one reply.")]
+TimeoutOption = Annotated[
+    float, typer.Option(ge=0.01, le=86_400, metavar="SECONDS", help="How long to wait for one reply.")
+]
 CacheOption = Annotated[bool, typer.Option(help="Reuse and keep the models' replies.")]

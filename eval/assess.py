@@ -13,6 +13,7 @@ from ..prompts.rendering import Templates, check_note
 from ..tools.fuse import Fusion
 from .llm.chat import Chat, ChatSettings
 from .llm.endpoints import LanguageModel
+from .llm.exchange import NoAnswer
 from .strategies.agent import FINAL_TOOL, Agent, Session, Step, read_turn
 
 
@@ -34,6 +35,10 @@ def assess(
     show: Callable[[Step], None],
 ) -> Assessment:
     schema, note = bundle.schema, check_note(note.strip())
+    if note != note.encode(errors="replace").decode():
+        raise InputError(
+            "The note holds bytes that are not UTF-8 text. Retype it, or save it as UTF-8 for --note-file."
+        )
     if not fields and not note:
         raise InputError(f"Give a note, or the patient's fields as options: --{', --'.join(schema.names)}.")
     given: dict[str, object] = {}
@@ -49,7 +54,10 @@ def assess(
             ask = partial(chat.ask, model, read=read_turn, log=[])
             return await Agent(bundle, templates).run(note, ask, closing_words=True, show=show)
 
-    session = anyio.run(converse)
+    try:
+        session = anyio.run(converse)
+    except NoAnswer as error:
+        raise NoAnswer(f"{model.name} gave no usable reply ({error}). Try again, or another --llm.") from None
     if not session.fusion:
         return Assessment(session.steps, None, [])
     arguments = next(step.arguments for step in reversed(session.steps) if step.tool == FINAL_TOOL and step.result)

@@ -20,5 +20,7 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 def _private(folder: Path) -> Path:
-    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if not folder.parent.exists():
+        _private(folder.parent)
+    folder.mkdir(0o700, exist_ok=True)
     return folder

@@ -1,5 +1,6 @@
 """heartfuse eval"""
 
+import gc
 from typing import Annotated, Any
 
 import typer
@@ -55,4 +56,5 @@ def command(
     folder = destination(out)
     with progress_bars() as progress:
         summary = evaluate(from_options(Design, options), how, folder, Workers(scheduler, progress))
+    gc.freeze()  # collecting every reply and library at exit would take longer than the report did
     show_summary(summary, folder, as_json, thresholds)

@@ -105,15 +105,15 @@ class Chat:
             is_limited = exchange.code == 429
             tries[is_limited] += 1
             is_last = tries[is_limited] >= (ATTEMPTS_WHEN_RATE_LIMITED if is_limited else ATTEMPTS)
-            if is_last or wait > _LONGEST_PAUSE or not quirks.is_worth_retrying(exchange):
-                raise self._failure(model, problem, is_lasting=wait > _LONGEST_PAUSE)
-            pause = wait or min(FIRST_PAUSE * 2 ** (tries.total() - 1), 30) * random.uniform(1, 1.5)
+            pause = min(FIRST_PAUSE * 2 ** (tries.total() - 1), 30) * random.uniform(1, 1.5) if wait is None else wait
+            if is_last or pause > _LONGEST_PAUSE or not quirks.is_worth_retrying(exchange):
+                raise self._failure(model, problem, is_lasting=pause > _LONGEST_PAUSE)
             if is_limited:  # a limit holds for everyone, so all wait
                 self._resume_at[endpoint] = max(self._resume_at[endpoint], anyio.current_time() + pause)
             elif not message:
                 await anyio.sleep(pause)
 
-    async def _send(self, model: LanguageModel, request: Json, repeat: int) -> tuple[Exchange, float]:
+    async def _send(self, model: LanguageModel, request: Json, repeat: int) -> tuple[Exchange, float | None]:
         async with self._slots:
             while (wait := self._resume_at[model.endpoint] - anyio.current_time()) > 0:
                 await anyio.sleep(wait)

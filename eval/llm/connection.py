@@ -32,8 +32,8 @@ class Connection:
         )
         self.is_unreachable = False
 
-    async def send(self, request: Json, repeat: int) -> tuple[Exchange, float]:
-        """The exchange, and the seconds that the endpoint asks to be left alone."""
+    async def send(self, request: Json, repeat: int) -> tuple[Exchange, float | None]:
+        """The exchange, and any seconds that the endpoint asks to be left alone."""
         started, status, wait = time.perf_counter(), None, ""
         try:
             # The raw reply: the typed one loses error bodies, and fails on the null fields that gateways send.
@@ -54,7 +54,7 @@ class Connection:
             reply=self._without_key(text),
             seconds=round(time.perf_counter() - started, 3),
         )
-        return exchange, float(wait) if wait.replace(".", "", 1).isdecimal() else 0
+        return exchange, float(wait) if wait.replace(".", "", 1).isdecimal() else None
 
     async def close(self) -> None:
         await self._client.close()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from ...models.errors import InputError
@@ -22,7 +23,7 @@ PROVIDERS = {
 class Endpoint:
     url: str
 
-    @property
+    @cached_property
     def provider(self) -> str | None:
         return next((name for name, (url, _) in PROVIDERS.items() if _origin(url) == _origin(self.url)), None)
 

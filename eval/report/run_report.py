@@ -148,7 +148,10 @@ def _case(scored: Scored, at: int) -> Block:
     values = schema.decode(patients.rows[at]).items()
     findings = "; ".join(f"{name} {str(value).lower()}" for name, value in values if value is not None)
     said = [
-        (f"{each.model}, {each.role}", " ".join([each.error, each.reasoning]).strip()[:_LONGEST_REASONING])
+        (
+            f"{each.model}, {each.role}, {'failed' if each.error else each.probability}:",
+            f"{each.error} {each.reasoning}".strip()[:_LONGEST_REASONING],
+        )
         for each in scored.judgements[at]
         if each.error or each.reasoning
     ]

@@ -119,7 +119,9 @@ def _what_differs(first: Manifest, second: Manifest) -> list[str]:
 
     before, after = settings(first), settings(second)
     changed = [
-        f"{name} ({before[name]} > {after[name]})" for name in before if after.get(name, before[name]) != before[name]
+        f"{name} ({before[name]!r}, then {after[name]!r})"
+        for name in before
+        if after.get(name, before[name]) != before[name]
     ]
     names = sorted(first.prompts | second.prompts) if first.prompts and second.prompts else []
     return changed + [name for name in names if first.prompts.get(name) != second.prompts.get(name)]

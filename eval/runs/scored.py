@@ -9,6 +9,7 @@ from ...models.arrays import Floats, Ints
 from ...models.scoring.verdict import VERDICTS
 from ..stats.curves import Predicted
 from ..stats.intervals import Difference, paired_differences
+from ..strategies.cases import verdict_positions
 from ..strategies.question import Judgement
 from ..strategies.systems import build_systems
 from .run import Run
@@ -58,6 +59,6 @@ class Scored:
     @cached_property
     def advice(self) -> list[str]:
         """From the final probability, by the cuts of the patient's fold."""
-        floors, folds = self.patients.schema.below_floor(self.patients.rows), self.run.cases.folds[self.case_numbers]
-        by_fold = np.array([cuts.positions(self.probabilities[self.final], floors) for cuts in self.manifest.cuts])
-        return [ADVICE[VERDICTS[position]] for position in by_fold[folds, np.arange(len(folds))].tolist()]
+        folds = self.run.cases.folds[self.case_numbers]
+        verdicts = verdict_positions(self.patients, self.probabilities[self.final], folds, self.manifest.cuts)
+        return [ADVICE[VERDICTS[position]] for position in verdicts.tolist()]

@@ -89,7 +89,7 @@ def summarise(scored: Scored) -> Summary:
         split=manifest.split,
         n=len(scored.patients),
         failures=sum(map(bool, scored.errors)),
-        conclusion=conclusion(metrics["ensemble"]["auc"], comparisons),
+        conclusion=conclusion(metrics["ensemble"]["auc"], comparisons, gated=manifest.method.gate),
         systems=metrics,
         comparisons=comparisons,
         subgroups={

@@ -55,12 +55,13 @@ def against(other: str, auc: Difference) -> str:
     return f"{'beats' if auc.value > 0 else 'loses to'} {other} by more than chance: AUC {in_full(auc)}"
 
 
-def conclusion(ensemble_auc: Estimate, comparisons: Mapping[str, Mapping[str, Difference]]) -> str:
+def conclusion(ensemble_auc: Estimate, comparisons: Mapping[str, Mapping[str, Difference]], *, gated: bool) -> str:
     if not comparisons:
         return f"The ensemble's held-out AUC is {in_full(ensemble_auc)}. No language model was asked."
     gain, over_llm = comparisons["fused - ensemble"]["auc"], comparisons["fused - llm"]["auc"]
-    sentence = f"Fusion {against('the ensemble', gain)}."
+    sentence, llm = f"Fusion {against('the ensemble', gain)}.", "gated LLM" if gated else "LLM alone"
     if gain.p is None:
         return sentence
-    lead = "The LLM alone scores higher, and fusion" if (over_llm.value or 0) < 0 else "It"
-    return f"{sentence} {lead} {against('it' if (over_llm.value or 0) < 0 else 'the LLM alone', over_llm)}."
+    if (over_llm.value or 0) < 0:
+        return f"{sentence} The {llm} scores higher, and fusion {against('it', over_llm)}."
+    return f"{sentence} It {against(f'the {llm}', over_llm)}."

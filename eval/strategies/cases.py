@@ -1,11 +1,13 @@
 """The patients of a run, with what the ensemble said of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...models.arrays import Bools, Floats, Ints
 from ...models.cohort.cohort import Cohort
+from ...models.scoring.verdict import Cuts
 
 FOR_WEIGHTS = -1
 """The fold of a training patient who is asked about only so that weights can be fitted."""
@@ -36,3 +38,9 @@ class Cases:
 
     def asked(self, gate: bool) -> Bools:
         return self.uncertain if gate else np.ones(len(self), bool)
+
+
+def verdict_positions(patients: Cohort, probabilities: Floats, folds: Ints, cuts: Sequence[Cuts]) -> Ints:
+    """Each patient's verdict by its own fold's cuts, as a position in VERDICTS."""
+    floors = patients.schema.below_floor(patients.rows)
+    return np.array([each.positions(probabilities, floors) for each in cuts])[folds.clip(0), np.arange(len(folds))]

@@ -10,7 +10,6 @@ import numpy as np
 from ...models.arrays import Floats, reported
 from ...models.bundle.bundle import Bundle
 from ...models.bundle.card import Provenance
-from ...models.bundle.storage import save_bundle
 from ...models.cohort.cohort import Cohort
 from ...models.scoring.fusion import rescale
 from ...models.training.cluster import using_scheduler
@@ -21,6 +20,7 @@ from ...models.training.recipes import find_recipe
 from ...models.training.splits import Fold, hold_out, k_fold, leave_one_site_out
 from ...models.training.train import fit_bundle
 from .design import Split, Workers
+from .fold_cache import keep_bundle
 
 _INNER_FOLDS = 3
 
@@ -40,7 +40,7 @@ def fit_folds(training: Mapping[Path, Cohort], provenance: Provenance, workers: 
         bundles = run_all(jobs, "Training the folds", workers.progress)
     for folder, bundle in zip(training, bundles, strict=True):
         if not is_local:
-            save_bundle(bundle, folder)
+            keep_bundle(bundle, folder)
 
 
 def predict_within(folds: Sequence[tuple[Cohort, Bundle]], workers: Workers) -> list[Floats]:
@@ -53,7 +53,7 @@ def _fit(training: Cohort, provenance: Provenance, folder: Path | None) -> Bundl
     """Without its patients, whom the study has anyway."""
     bundle = replace(fit_bundle(training, find_recipe(provenance.recipe), provenance.seed), cases=None)
     if folder:
-        save_bundle(bundle, folder)
+        keep_bundle(bundle, folder)
     return bundle
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...models.bundle.bundle import Bundle
-from ...models.bundle.storage import load_bundle
+from ...models.bundle.storage import load_bundle, save_bundle
 from ...models.cohort.cohort import Cohort
 from ...models.errors import BundleError
 from ...models.files import replacing
@@ -23,7 +23,7 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn", "xgboost", "xgboost-cpu", "light
 
 def entry_for(cohort: Cohort, *choices: object) -> Path:
     parts = [cohort.fingerprint(), cohort.schema.model_dump_json(), _training_code(), *map(str, choices)]
-    return cache_folder("folds") / hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]
+    return cache_folder(f"folds/{hashlib.sha256(repr(parts).encode()).hexdigest()[:32]}")
 
 
 def kept_arrays(path: Path, make: Callable[[], Mapping[str, Any]]) -> Mapping[str, Any]:
@@ -39,6 +39,12 @@ def kept_arrays(path: Path, make: Callable[[], Mapping[str, Any]]) -> Mapping[st
         with replacing(path) as draft:
             write_private(draft, pack_arrays(arrays))
         return arrays
+
+
+def keep_bundle(bundle: Bundle, folder: Path) -> None:
+    save_bundle(bundle, folder)
+    for path in [folder, *folder.iterdir()]:  # even without its cases, a bundle holds some rows
+        path.chmod(0o700 if path.is_dir() else 0o600)
 
 
 def kept_bundle(folder: Path) -> Bundle | None:

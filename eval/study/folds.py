@@ -66,7 +66,7 @@ class SplitFolds:
 class OutsideFold:
     """The cohort is the test patients, and after them those that the model was trained on."""
 
-    def __init__(self, bundle: Bundle, training: Cohort, test: Cohort, workers: Workers) -> None:
+    def __init__(self, bundle: Bundle, training: Cohort, test: Cohort, tested: Ints, workers: Workers) -> None:
         from ...models.training.splits import inseparable
 
         self.bundles, self._training, self._workers = [replace(bundle, cases=None)], training, workers
@@ -77,7 +77,7 @@ class OutsideFold:
             None if test.sites is None else np.concatenate([test.sites, np.full(len(training), "")]),
         )
         units = np.concatenate([inseparable(test), inseparable(training) + len(test)])
-        tested, trained = np.split(np.arange(len(self.cohort)), [len(test)])
+        trained = np.arange(len(test), len(self.cohort))
         self.plan = Plan.of(self.cohort.rows, units, [(trained, tested, bundle)])
 
     @cached_property

@@ -10,7 +10,7 @@ from ...models.arrays import Floats, Ints
 from ...models.bundle.bundle import Bundle
 from ...models.cohort.cohort import Cohort
 from ...models.scoring.verdict import VERDICTS
-from ..strategies.cases import FOR_WEIGHTS, Cases
+from ..strategies.cases import FOR_WEIGHTS, Cases, verdict_positions
 from ..strategies.examples import ExamplePool
 from ..strategies.question import Judgement, Question
 from .plan import NEVER_TESTED
@@ -25,18 +25,14 @@ _PERTURBATION = 0.1
 def make_cases(study: Study, positions: Ints, *, fits_weights: bool) -> Cases:
     folds, plan, cohort = study.folds, study.folds.plan, study.folds.cohort
     inner = folds.inner[:, positions] if fits_weights else np.full((len(plan.training), len(positions)), np.nan)
-    fold_of, rows = plan.fold_of[positions], cohort.rows[positions]
-    ensemble = np.where(fold_of == NEVER_TESTED, inner[0], plan.ensemble[positions])
-    floors = cohort.schema.below_floor(rows)
-    by_fold = np.array([cuts.positions(ensemble, floors) for cuts in plan.fold_cuts])
-    return Cases(
+    patients, is_tested = (
         replace(cohort.take(positions), groups=plan.units[positions]),
-        positions,
-        np.where(fold_of == NEVER_TESTED, FOR_WEIGHTS, fold_of),
-        ensemble,
-        by_fold[fold_of.clip(0), np.arange(len(rows))] == VERDICTS.index("uncertain"),
-        inner,
+        plan.fold_of[positions] != NEVER_TESTED,
     )
+    fold_of = np.where(is_tested, plan.fold_of[positions], FOR_WEIGHTS)
+    ensemble = np.where(is_tested, plan.ensemble[positions], inner[0])
+    uncertain = verdict_positions(patients, ensemble, fold_of, plan.fold_cuts) == VERDICTS.index("uncertain")
+    return Cases(patients, positions, fold_of, ensemble, uncertain, inner)
 
 
 def with_patients_for_weights(study: Study, tested: Ints) -> Ints:

@@ -69,7 +69,8 @@ def open_study(design: Design, workers: Workers) -> Study:
                 "to check that the test patients are new. This one differs."
             )
         test = read_outside(design.test, design, cohort)
-        fold, description = OutsideFold(bundle, cohort, test.cohort, workers), f"outside test on {design.test.name}"
+        fold = OutsideFold(bundle, cohort, test.cohort, test.tested, workers)
+        description = f"outside test on {design.test.name}"
         return Study(design, fold, description, identity, test.cohort.fingerprint(), test.context, test.notes)
 
     split, count = design.split or _usual_split(bundle, cohort, design), design.folds or DEFAULT_FOLDS

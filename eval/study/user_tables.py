@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...models.arrays import Floats
+from ...models.arrays import Bools, Floats, Ints
 from ...models.audit.audit import audit_table
 from ...models.bundle.storage import EMBEDDED_BUNDLE, SCHEMA_FILE
 from ...models.cohort.cohort import Cohort
@@ -32,6 +32,12 @@ class UserTable:
     notes: list[str]
 
 
+@dataclass(frozen=True, eq=False)
+class OutsideTable(UserTable):
+    tested: Ints
+    """The rows that are new to the model."""
+
+
 def read_data(path: Path, design: Design, schema: Schema) -> UserTable:
     """Audited and repaired exactly as `heartfuse train` would."""
     own_schema = (design.model or EMBEDDED_BUNDLE) / SCHEMA_FILE
@@ -47,9 +53,9 @@ def read_data(path: Path, design: Design, schema: Schema) -> UserTable:
     return UserTable(intake.cohort, read_context(read, design.context, rows), intake.notes)
 
 
-def read_outside(path: Path, design: Design, training: Cohort) -> UserTable:
+def read_outside(path: Path, design: Design, training: Cohort) -> OutsideTable:
     read = _read(path, design, training.schema)
-    _refuse_own_patients(path, read, training)
+    is_twin = _twins_of_training(path, read, training)
     cohort = read.cohort
     if design.site:
         sites = read.table[find_column(read.table, design.site)]
@@ -57,10 +63,14 @@ def read_outside(path: Path, design: Design, training: Cohort) -> UserTable:
     if design.group:
         cohort = replace(cohort, groups=distinct_cells(read.table[find_column(read.table, design.group)])[1])
     notes = list(read.notes)
+    if is_twin.any():
+        notes.append(f"{is_twin.sum():,} rows equal a training patient's, as chance would have it, and are left out.")
     leaks = audit_table(read.table, read.outcome_column).leaking_columns
     if leaks := [header for header in leaks if header not in read.extra_columns]:
         notes.append(f"{listed(leaks)} gives the outcome away, so the figures are too good. See `heartfuse audit`.")
-    return UserTable(cohort, read_context(read, design.context, np.arange(len(cohort))), notes)
+    return OutsideTable(
+        cohort, read_context(read, design.context, np.arange(len(cohort))), notes, np.flatnonzero(~is_twin)
+    )
 
 
 def _read(path: Path, design: Design, schema: Schema) -> LabelledTable:
@@ -69,9 +79,11 @@ def _read(path: Path, design: Design, schema: Schema) -> LabelledTable:
     )
 
 
-def _refuse_own_patients(path: Path, read: LabelledTable, training: Cohort) -> None:
-    known = Counter(_keys(training.rows))
-    is_own = np.array([key in known for key in _keys(read.cohort.rows)])
+def _twins_of_training(path: Path, read: LabelledTable, training: Cohort) -> Bools:
+    """The rows that equal a training patient's. More of them than chance explains are refused."""
+    is_given = ~np.isnan(read.cohort.rows).all(axis=0)  # leaving a column out makes nobody new
+    known = Counter(_keys(training.rows[:, is_given]))
+    is_own = np.array([key in known for key in _keys(read.cohort.rows[:, is_given])])
     if read.uci_rows is not None:  # a public copy has filled the gaps, so its rows differ from the originals
         width = len(uci_cohort().schema.fields)
         trained_on = set(_keys(training.rows[:, :width]))
@@ -81,12 +93,13 @@ def _refuse_own_patients(path: Path, read: LabelledTable, training: Cohort) -> N
     # Where the fields are few and coarse, strangers have identical rows, as often as the training patients do.
     twin_share = sum(count for count in known.values() if count > 1) / len(training)
     expected = len(is_own) * twin_share if twin_share >= _TWINS_ARE_COMMON else 0
-    if is_own.sum() > expected + 4 * (expected * (1 - twin_share)) ** 0.5:
+    if is_own.all() or is_own.sum() > expected + 4 * (expected * (1 - twin_share)) ** 0.5:
         raise InputError(
             f"{is_own.sum():,} of the {len(is_own):,} patients in {path} are among those that the model was trained "
             f"on (the first is patient {is_own.argmax() + 1}), so it is no outside test. Take them out, or pass the "
             "file as --data to cross-validate on it."
         )
+    return is_own
 
 
 def _keys(rows: Floats) -> list[bytes]:

@@ -96,6 +96,7 @@ def test_an_emergency_gets_no_score(endpoint):
         (["--age", 63], "sex is required"),
         ([*OPTIONS, "--colesterol", 200], "did you mean cholesterol"),
         ([*OPTIONS, "--exercise-angina"], "with a value"),
+        (["caf\udce9"], "not UTF-8"),
         (["x" * 20_001], "Shorten it"),
     ],
 )

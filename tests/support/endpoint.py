@@ -58,7 +58,7 @@ def fields_in(request):
 def rule_of_thumb(request):
     """A fair judge of the embedded patients, who knows three findings."""
     text = patient_text(request)
-    signs = {r"\btypical.angina": 2.0, r"\bmale": 1.0, r"exercise test: yes|yes for angina": 1.3}
+    signs = {r"\btypical.angina": 2.0, r"\bmale": 1.0, r"exercise test(:| was) yes": 1.3}
     return round(1 / (1 + math.exp(2.1 - sum(weight for sign, weight in signs.items() if re.search(sign, text)))), 3)
 
 

@@ -135,6 +135,7 @@ def test_a_full_disk_loses_neither_the_earlier_run_nor_the_replies(endpoint, sma
     assert as_json(*options)["usage"]["requests"] == 0
 
 
+@posix_only
 def test_two_evals_share_one_empty_cache(endpoint, small, tmp_path, monkeypatch):
     monkeypatch.setenv("HEARTFUSE_CACHE", str(tmp_path))
     options = "eval", *small, "--llm", "a", "--base-url", endpoint().url
@@ -143,7 +144,7 @@ def test_two_evals_share_one_empty_cache(endpoint, small, tmp_path, monkeypatch)
     again = as_json(*options)
     assert one["systems"] == other["systems"] == again["systems"]
     assert again["usage"]["requests"] == 0
-    assert (tmp_path / "folds").stat().st_mode & 0o077 == 0
+    assert not [path for path in tmp_path.rglob("*") if path.stat().st_mode & 0o077]
 
 
 def test_an_edited_prompt_is_compared_with_the_first_on_the_same_patients(endpoint, small, tmp_path):

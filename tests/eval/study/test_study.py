@@ -140,6 +140,18 @@ class TestAnOutsideFile:
         with pytest.raises(InputError, match=r"1 of the 31 patients.*first is patient 31"):
             evaluate([*invented_patients(30), own])
 
+    def test_leaving_a_column_out_does_not_disguise_a_training_patient(self, evaluate):
+        own = {name: value for name, value in read_csv(UCI_TABLE)[0].items() if name not in ("site", "row")}
+        rows = [{name: row[name] for name in own if name != "cholesterol"} for row in [*invented_patients(30), own]]
+        with pytest.raises(InputError, match="no outside test"):
+            evaluate(rows)
+
+    def test_rows_that_equal_training_rows_by_chance_are_left_out(self, evaluate):
+        rows = [{name: row[name] for name in ("age", "sex", "chest_pain", "disease")} for row in invented_patients(60)]
+        summary = evaluate(rows)
+        assert 0 < summary["n"] < 60
+        assert f"{60 - summary['n']} rows equal a training patient's" in summary["notes"][-1]
+
     @pytest.mark.parametrize(
         "name", ["published/fedesoriano_918.csv", "published/cleveland_1025.csv", "as-saved/ronitf.xlsx"]
     )
@@ -192,7 +204,7 @@ def test_damaged_folds_are_fitted_again_and_a_cluster_fits_the_same(small, tmp_p
 
     expected = as_json("eval", *small)["systems"]
     monkeypatch.setenv("HEARTFUSE_CACHE", str(tmp_path))
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         done = run_heartfuse("eval", *small, "--scheduler", cluster.scheduler_address, "--json")
         assert cluster.scheduler.n_tasks >= 1
     assert json.loads(done.stdout)["systems"] == expected
