@@ -48,7 +48,8 @@ class Chat:
         self._twins: defaultdict[str, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
         self._connections: dict[Endpoint, Connection] = {}
         self._resume_at: defaultdict[Endpoint, float] = defaultdict(float)
-        self._failures_in_a_row: Counter[LanguageModel] = Counter()
+        self._failures: Counter[LanguageModel] = Counter()
+        self._has_replied: set[LanguageModel] = set()
         self.changes: defaultdict[LanguageModel, Json] = defaultdict(dict)
         """What each model's endpoint made us change in its requests."""
 
@@ -71,6 +72,7 @@ class Chat:
         key = request_key(model.endpoint.url, request, repeat)
         async with self._twins[key]:  # identical patients get one answer, now as on a rerun
             if (stored := self._cache.get(key)) and stored.message:
+                self._has_replied.add(model)
                 with suppress(NoAnswer):
                     answer = read(stored.message)
                     log.append(stored)
@@ -88,7 +90,7 @@ class Chat:
             exchange, wait = await self._send(model, request, repeat)
             log.append(exchange)
             if message := exchange.message:
-                self._failures_in_a_row[model] = 0
+                self._has_replied.add(model)
                 if cut := quirks.silent_cut(endpoint, exchange):
                     raise EndpointError(f"{cut}, then run it again.")
                 try:
@@ -131,9 +133,9 @@ class Chat:
 
     def _failure(self, model: LanguageModel, problem: str, *, is_lasting: bool) -> NoAnswer | EndpointError:
         """One case's failure, unless the signs are that the rest would fail too."""
-        self._failures_in_a_row[model] += 1
-        is_unreachable = self._connections[model.endpoint].is_unreachable
-        if is_lasting or is_unreachable or self._failures_in_a_row[model] >= _FAILURES_BEFORE_GIVING_UP:
+        self._failures[model] += 1
+        is_silent = model not in self._has_replied and self._failures[model] >= _FAILURES_BEFORE_GIVING_UP
+        if is_lasting or is_silent or self._connections[model.endpoint].is_unreachable:
             return EndpointError(
                 f"{model.endpoint.url} gives no answers ({problem}). "
                 "Check --base-url, the server and your rate limit, then run it again."

@@ -42,7 +42,8 @@ class Exchange(Record):
     @property
     def complaint(self) -> str:
         """The endpoint's own words for what went wrong."""
-        words = [_dig(self._error, "message") or self._error or self.reply, _dig(self._error, "code")]
+        kind = _dig(self._error, "code") or _dig(self._error, "type")
+        words = [_dig(self._error, "message") or self._error or self.reply, kind]
         return " ".join(" ".join(word if isinstance(word, str) else "" for word in words).split())[:400]
 
     def usage(self, name: str) -> float | None:

@@ -87,9 +87,8 @@ def _twins_of_training(path: Path, read: LabelledTable, training: Cohort) -> Boo
     if read.uci_rows is not None:  # a public copy has filled the gaps, so its rows differ from the originals
         width = len(uci_cohort().schema.fields)
         trained_on = set(_keys(training.rows[:, :width]))
-        is_own |= (read.uci_rows >= 0) & np.array([key in trained_on for key in _keys(uci_cohort().rows)])[
-            read.uci_rows
-        ]
+        was_trained_on = np.array([key in trained_on for key in _keys(uci_cohort().rows)])
+        is_own |= (read.uci_rows >= 0) & was_trained_on[read.uci_rows]
     # Where the fields are few and coarse, strangers have identical rows, as often as the training patients do.
     twin_share = sum(count for count in known.values() if count > 1) / len(training)
     expected = len(is_own) * twin_share if twin_share >= _TWINS_ARE_COMMON else 0

@@ -84,6 +84,7 @@ def test_a_reply_that_takes_too_long_fails_the_case(endpoint):
         (refuses(402, "Payment required"), "no credit"),
         (Reply({"error": {"code": 402, "message": "Top up"}}), "no credit"),
         (refuses(429, "You exceeded your quota", code="insufficient_quota"), "no credit"),
+        (refuses(429, "You exceeded your quota", type="insufficient_quota", code=None), "no credit"),
         (refuses(400, "Your credit balance is too low"), "no credit"),
         (refuses(404, "No such model"), "Check --llm"),
     ],

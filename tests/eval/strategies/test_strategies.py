@@ -102,6 +102,14 @@ def test_a_run_with_no_answer_at_all_is_an_error(endpoint, small):
         heartfuse("eval", *small, "--limit", 4, "--llm", "a", "--base-url", endpoint(lambda _: turn("Sorry")).url)
 
 
+def test_many_failures_stop_a_run_only_if_the_model_never_replies(endpoint, small):
+    options, too_long = ("eval", *small, "--llm", "a", "--base-url"), refuses(400, "The prompt is too long")
+    with pytest.raises(EndpointError, match="gives no answers"):
+        heartfuse(*options, endpoint(lambda request: too_long).url)
+    server = endpoint(lambda request: sensible(request) if "female" in patient_text(request) else too_long)
+    assert as_json(*options, server.url)["failures"] == as_json(*options, server.url)["failures"] > 100
+
+
 def test_a_wrong_key_stops_the_whole_run_at_once(endpoint, small):
     server = endpoint(lambda request: refuses(401, "Bad key"))
     with pytest.raises(EndpointError, match="401"):

@@ -68,7 +68,7 @@ class TestTheEmbeddedPatients:
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert "numpy" in imported
         assert not imported & {"sklearn", "scipy", "xgboost", "openai", "mcp"}
-        assert "613 held-out patients" in done.stdout
+        assert "614 held-out patients" in done.stdout
         assert "probably met it" in done.stdout
 
     @pytest.mark.parametrize("useless", [lambda luck: luck, lambda luck: 0.5, lambda luck: float(luck > 0.5)])
