@@ -120,6 +120,18 @@ def test_a_reproduction_is_the_same_on_the_cluster(two_workers, table, tmp_path)
     assert jobs_done(address) == before + 2
 
 
+def test_an_evaluation_is_the_same_on_the_cluster(two_workers, table, tmp_path):
+    address, model, systems = two_workers[0], tmp_path / "model", []
+    run_heartfuse("train", table, "--target=event", "--ensemble=naive_bayes", "-o", model)
+    before = jobs_done(address)
+    for name, options in {"here": [], "there": ["--scheduler", address]}.items():
+        env = {"HEARTFUSE_CACHE": str(tmp_path / f"{name}-cache")}
+        done = run_heartfuse("eval", "--model", model, "--json", "--out", tmp_path / name, *options, env=env)
+        systems.append(json.loads(done.stdout)["systems"])
+    assert systems[0] == systems[1]
+    assert jobs_done(address) > before
+
+
 def test_a_worker_with_another_version_is_refused(two_workers, monkeypatch):
     monkeypatch.setattr(cluster, "VERSION", "99")
     with pytest.raises(InputError, match="Install heartfuse 99 there"), using_scheduler(two_workers[0]):
