@@ -20,9 +20,12 @@ TestOption = Annotated[
 ]
 SplitOption = Annotated[
     Literal["k-fold", "hospital", "hold-out"] | None,
-    typer.Option(help="How to hold patients out. k-fold by default; hold-out for a large table or a slow ensemble."),
+    typer.Option(help="How to hold patients out. k-fold by default; hold-out for the papers' ensembles."),
 ]
-FoldsOption = Annotated[int | None, typer.Option(ge=2, le=50, metavar="K", help="The folds of k-fold; 10 by default.")]
+FoldsOption = Annotated[
+    int | None,
+    typer.Option(ge=2, le=50, metavar="K", help="The folds of k-fold; 10 by default, or 4 from 10,000 rows."),
+]
 SubsetOption = Annotated[
     Literal["all", "dev", "final"], typer.Option(help="dev is a fixed third, for trying prompts; final is the rest.")
 ]

@@ -15,7 +15,7 @@ from ..models.version import VERSION
 from . import commands
 
 _EXTRAS = {
-    "train": "catboost imblearn joblib lightgbm onnx scipy skl2onnx sklearn statsmodels threadpoolctl xgboost",
+    "train": "catboost imblearn joblib lightgbm onnx scipy sklearn threadpoolctl xgboost",
     "deep": "optuna torch",
     "dask": "dask distributed",
 }

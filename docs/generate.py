@@ -96,7 +96,7 @@ def regenerated(page: str) -> str:
 
 
 def _leaves(name: str, command: Any) -> Iterator[tuple[str, Any]]:
-    if not hasattr(command, "commands"):
+    if not getattr(command, "commands", None):
         yield name, command
     for word, child in sorted(getattr(command, "commands", {}).items()):
         yield from _leaves(f"{name} {word}", child)

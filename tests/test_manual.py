@@ -61,7 +61,7 @@ def test_commands_that_need_a_key_or_a_long_time_have_real_options(page):
     text = "".join(blocks(page, "console")).replace("\\\n", " ")
     for line in re.findall(r"^\$ (?:\w+=\S+ )*heartfuse (.*)", text, re.MULTILINE):
         words, command = shlex.split(re.split(r" [|>&]", line)[0], comments=True), typer.main.get_command(app)
-        while hasattr(command, "commands"):
+        while getattr(command, "commands", None):
             command = command.commands[words.pop(0)]
         assert command.make_context("heartfuse", words).params is not None
 

@@ -69,7 +69,7 @@ def command(
         for figures in card.held_out:
             results.print(
                 f"  {figures.method}: AUC {figures.auc:.4f}, Brier {figures.brier:.4f}, "
-                f"accuracy {figures.accuracy:.1%}, calibration slope {figures.calibration_slope:.2f}",
+                f"accuracy {figures.accuracy:.1%}, calibration slope {figures.calibration_slope or 'undefined'}",
                 soft_wrap=True,
             )
     messages.print(

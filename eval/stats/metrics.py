@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.arrays import Bools, Floats, logit, sigmoid
+from ...models.arrays import Bools, Floats
+from ...models.calibration import fit_intercept, fit_slope
 from .curves import THRESHOLD, Predicted
 
 
@@ -68,14 +69,13 @@ def auc(predicted: Predicted) -> Measured:
 
 
 def calibration_slope(predicted: Predicted) -> Measured:
-    """1 is ideal; below 1 the predictions are too extreme."""
-    log_odds = logit(predicted.filled)
-    return _first_coefficient(predicted, np.array([log_odds, np.ones(len(log_odds))]), np.zeros(len(log_odds)))
+    fitted = fit_slope(predicted.outcomes, predicted.filled)
+    return Measured(*fitted) if fitted else _undefined(len(predicted.outcomes))
 
 
 def calibration_intercept(predicted: Predicted) -> Measured:
-    """With the slope held at 1. 0 is ideal; above 0 the predictions are too low."""
-    return _first_coefficient(predicted, np.ones((1, len(predicted.outcomes))), logit(predicted.filled))
+    fitted = fit_intercept(predicted.outcomes, predicted.filled)
+    return Measured(*fitted) if fitted else _undefined(len(predicted.outcomes))
 
 
 METRICS: dict[str, Callable[[Predicted], Measured]] = {
@@ -100,22 +100,6 @@ def _share(parts: Floats | Bools, wholes: Floats | Bools) -> Measured:
         return _undefined(len(parts))
     value = float(parts.sum()) / total
     return Measured(value, (parts - value * wholes) / total, total)
-
-
-def _first_coefficient(predicted: Predicted, design: Floats, offset: Floats) -> Measured:
-    """Of a logistic regression, by Newton's method. Undefined where the predictions are all alike or all right."""
-    coefficients = np.zeros(len(design))
-    for _ in range(50):
-        fitted = sigmoid(coefficients @ design + offset)
-        information = design * (fitted * (1 - fitted)) @ design.T
-        if np.linalg.eigvalsh(information)[0] < 1e-7:
-            break
-        influences = np.linalg.inv(information) @ design * (predicted.outcomes - fitted)
-        step = influences.sum(axis=1)
-        if (size := np.abs(step).max()) < 1e-7:
-            return Measured(float(coefficients[0]), influences[0])
-        coefficients += step / max(size, 1)
-    return _undefined(len(offset))
 
 
 def _undefined(patients: int) -> Measured:

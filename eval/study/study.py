@@ -10,14 +10,12 @@ from ...models.bundle.bundle import Bundle
 from ...models.bundle.storage import load_bundle
 from ...models.cohort.cohort import Cohort
 from ...models.errors import InputError
-from ...models.training.learner import LARGE_COHORT
+from ...models.training.learner import usual_fold_count
 from ..fitted_weight import model_identity
 from .design import Design, Split, Workers
 from .folds import OutsideFold, SplitFolds
 from .plan import NEVER_TESTED
 from .sampling import in_subset, sample
-
-DEFAULT_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,15 +71,15 @@ def open_study(design: Design, workers: Workers) -> Study:
         description = f"outside test on {design.test.name}"
         return Study(design, fold, description, identity, test.cohort.fingerprint(), test.context, test.notes)
 
-    split, count = design.split or _usual_split(bundle, cohort, design), design.folds or DEFAULT_FOLDS
+    split, count = design.split or _usual_split(bundle, design), design.folds or usual_fold_count(len(cohort))
     names = {"k-fold": f"{count}-fold", "hospital": "leave-one-hospital-out", "hold-out": "20% hold-out"}
     folds = SplitFolds(cohort, provenance, split, count, workers)
     return Study(design, folds, names[split], identity, fingerprint, context, notes)
 
 
-def _usual_split(bundle: Bundle, cohort: Cohort, design: Design) -> Split:
+def _usual_split(bundle: Bundle, design: Design) -> Split:
     """As the model's own card was measured: once, where ten times would be slow."""
-    is_slow = len(cohort) >= LARGE_COHORT or any("hold-out" in figures.method for figures in bundle.card.held_out)
+    is_slow = any("hold-out" in figures.method for figures in bundle.card.held_out)
     return "hold-out" if is_slow and not design.folds else "k-fold"
 
 

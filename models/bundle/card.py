@@ -12,8 +12,8 @@ class HeldOut(Record):
     auc: float
     brier: float
     accuracy: float
-    calibration_slope: float
-    calibration_intercept: float
+    calibration_slope: float | None
+    calibration_intercept: float | None
 
 
 class VerdictRecord(Record):

@@ -11,6 +11,11 @@ LARGE_COHORT = 10_000
 """From this many patients, one hold-out is as steady as cross-validation, and richer models pay."""
 
 
+def usual_fold_count(patients: int) -> int:
+    """As many as can be trained in a few minutes."""
+    return 10 if patients < LARGE_COHORT else 4
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     schema: Schema

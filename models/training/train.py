@@ -10,6 +10,7 @@ from sklearn.metrics import accuracy_score, brier_score_loss, roc_auc_score
 from ..arrays import Floats, Ints, reported
 from ..bundle.bundle import Bundle
 from ..bundle.card import Card, HeldOut, Provenance
+from ..calibration import fit_intercept, fit_slope
 from ..cohort.cohort import Cohort
 from ..errors import InputError
 from ..progress import Progress, silent
@@ -18,8 +19,7 @@ from ..scoring.fusion import rescale
 from ..version import VERSION
 from .cuts import choose_cuts, record_verdicts
 from .fit import Predictions, fit_ensemble, hide, out_of_fold
-from .learner import LARGE_COHORT
-from .metrics import calibration_intercept, calibration_slope
+from .learner import LARGE_COHORT, usual_fold_count
 from .parallel import run_all
 from .population import for_true_prevalence
 from .recipes import Recipe
@@ -47,7 +47,7 @@ def train_bundle(
         raise InputError(
             f"The members of {recipe.name} store patients' rows. Choose another ensemble, or keep examples."
         )
-    main_folds = usual_folds(cohort, recipe, seed)
+    main_folds = _usual_folds(cohort, recipe, seed)
     splits = {f"{len(main_folds)}-fold" if len(main_folds) > 1 else "20% hold-out": main_folds}
     if site_folds := _site_folds(cohort):
         splits["leave-one-hospital-out"] = site_folds
@@ -72,11 +72,10 @@ def train_bundle(
     return replace(bundle, card=bundle.card.model_copy(update={"held_out": tuple(figures), "verdicts": verdicts}))
 
 
-def usual_folds(cohort: Cohort, recipe: Recipe, seed: int) -> list[Fold]:
-    """As many folds as can be trained in a few minutes."""
+def _usual_folds(cohort: Cohort, recipe: Recipe, seed: int) -> list[Fold]:
     if recipe.inner_folds == 1:
         return hold_out(cohort, seed=seed)
-    return k_fold(cohort, 10 if len(cohort) < LARGE_COHORT else 4, seed)
+    return k_fold(cohort, usual_fold_count(len(cohort)), seed)
 
 
 def _site_folds(cohort: Cohort) -> list[Fold]:
@@ -107,14 +106,15 @@ def _predict_fold(cohort: Cohort, recipe: Recipe, seed: int, fold: Fold, progres
 
 
 def _figures(method: str, outcomes: Ints, probabilities: Floats) -> HeldOut:
+    slope, intercept = fit_slope(outcomes, probabilities), fit_intercept(outcomes, probabilities)
     return HeldOut(
         method=method,
         patients=len(outcomes),
         auc=reported(float(roc_auc_score(outcomes, probabilities))),
         brier=reported(float(brier_score_loss(outcomes, probabilities))),
         accuracy=reported(float(accuracy_score(outcomes, probabilities >= 0.5))),
-        calibration_slope=reported(calibration_slope(outcomes, probabilities)),
-        calibration_intercept=reported(calibration_intercept(outcomes, probabilities)),
+        calibration_slope=reported(slope.value) if slope else None,
+        calibration_intercept=reported(intercept.value) if intercept else None,
     )
 
 

@@ -20,12 +20,13 @@ def simulated(patients, seed):
 
 def test_the_metrics_equal_scikit_learns_and_the_model_cards():
     need_module("sklearn", "train")
+    from scipy.optimize import brentq
+    from scipy.special import expit, logit
     from sklearn import metrics
-
-    from heartfuse.models.training import metrics as card
+    from sklearn.linear_model import LogisticRegression
 
     predicted = outcomes, probabilities = simulated(400, 0)[0]
-    calls = probabilities >= 0.5
+    calls, log_odds = probabilities >= 0.5, logit(probabilities)
     expected = {
         "accuracy": metrics.accuracy_score(outcomes, calls),
         "precision": metrics.precision_score(outcomes, calls),
@@ -34,8 +35,8 @@ def test_the_metrics_equal_scikit_learns_and_the_model_cards():
         "f1": metrics.f1_score(outcomes, calls),
         "auc": metrics.roc_auc_score(outcomes, probabilities),
         "brier": metrics.brier_score_loss(outcomes, probabilities),
-        "calibration_slope": card.calibration_slope(outcomes, probabilities),
-        "calibration_intercept": card.calibration_intercept(outcomes, probabilities),
+        "calibration_slope": LogisticRegression(C=1e12, tol=1e-10).fit(log_odds[:, None], outcomes).coef_[0, 0],
+        "calibration_intercept": brentq(lambda shift: (expit(log_odds + shift) - outcomes).sum(), -5, 5),
         "net_benefit": (outcomes[calls].sum() - (1 - outcomes[calls]).sum()) / 400,
     }
     assert {name: metric(predicted).value for name, metric in METRICS.items()} == pytest.approx(expected, abs=1e-4)
