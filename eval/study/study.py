@@ -8,7 +8,6 @@ import numpy as np
 from ...models.arrays import Ints
 from ...models.bundle.bundle import Bundle
 from ...models.bundle.storage import load_bundle
-from ...models.cohort.cohort import Cohort
 from ...models.errors import InputError
 from ...models.training.learner import usual_fold_count
 from ..fitted_weight import model_identity

@@ -18,7 +18,7 @@ def simulated(patients, seed):
     return [Predicted(outcomes, sigmoid(risk + generator.normal(0, 0.7, patients)).round(2)) for _ in range(2)]
 
 
-def test_the_metrics_equal_scikit_learns_and_the_model_cards():
+def test_the_metrics_equal_scikit_learns():
     need_module("sklearn", "train")
     from scipy.optimize import brentq
     from scipy.special import expit, logit
