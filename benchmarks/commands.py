@@ -43,7 +43,8 @@ def evaluation(workshop: Workshop) -> Iterator[Row]:
         asking = ["eval", *model, "--concurrency", 32, "--no-cache", "--out", second]
         seconds = _timed("", asking, workshop).seconds
         yield Row("`heartfuse eval`, 920 requests of 200 ms, 32 at once", seconds, "ideal", _IDEAL_SECONDS)
-        yield _timed("`heartfuse assess`, at 200 ms a reply", ["assess", *model, "--note", "A man of 60."], workshop)
+        patient = ["--age", 60, "--sex", "male", "--chest-pain", "typical_angina"]
+        yield _timed("`heartfuse assess`, at 200 ms a reply", ["assess", *model, *patient], workshop)
     yield _timed("`heartfuse compare`", ["compare", first, second], workshop)
     yield _timed("`heartfuse rescore`", ["rescore", first], workshop)
 

@@ -1,8 +1,10 @@
 """The score_patients tool."""
 
 from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import numpy as np
+from pydantic import WithJsonSchema
 
 from ..models.arrays import Floats
 from ..models.bundle.bundle import Bundle
@@ -26,8 +28,12 @@ class Refused(Record):
     error: str
 
 
+# In words, because clients check every item against a full schema, which takes longer than scoring it.
+_EITHER = WithJsonSchema({"type": "object", "description": "probability, verdict, unknown and warnings; or error"})
+
+
 class Scores(Caveated):
-    results: list[Scored | Refused]
+    results: list[Annotated[Scored | Refused, _EITHER]]
     """In the order given."""
 
 
