@@ -51,15 +51,18 @@ def inseparable(cohort: Cohort) -> Ints:
 
 
 def _units(cohort: Cohort, at_least: int) -> tuple[Ints, Ints]:
-    """Each row's unit, and each unit's commoner outcome."""
+    """Each row's unit, and the side to which each unit's outcomes lean."""
     unit = inseparable(cohort)
-    outcomes = (np.bincount(unit, cohort.outcomes) > np.bincount(unit) / 2).astype(int)
-    if (rarer := np.bincount(outcomes, minlength=2).min()) < at_least:
-        raise InputError(
-            f"Too few patients to hold some out: {rarer} distinct ones have the rarer outcome, and this split "
-            f"needs {at_least}. Add patients, or fields that tell them apart."
-        )
-    return unit, outcomes
+    rates = np.bincount(unit, cohort.outcomes) / np.bincount(unit)
+    # With coarse fields and a rare outcome, no set of identical rows has it in the majority.
+    for line in (0.5, cohort.prevalence):
+        outcomes = (rates > line).astype(int)
+        if np.bincount(outcomes, minlength=2).min() >= at_least:
+            return unit, outcomes
+    raise InputError(
+        f"Too few distinct patients to hold some out: there are {len(rates)}, and this split needs {at_least} "
+        "that lean to each outcome. Add patients, or fields that tell them apart."
+    )
 
 
 def _fold(name: str, unit: Ints, is_test: Bools) -> Fold:

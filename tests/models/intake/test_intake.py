@@ -118,3 +118,10 @@ def test_the_large_tables_have_built_in_schemas_with_age_in_years(name, fields, 
     assert len(cohort.schema.fields) == fields
     assert cohort.rows[:, cohort.schema.names.index("age")].max() == pytest.approx(ages, abs=0.2)
     assert cohort.prevalence == pytest.approx(cohort.schema.prevalence, abs=1e-4)
+
+
+def test_a_column_added_to_a_built_in_table_becomes_one_more_field(take):
+    table = pl.read_csv(shared_file("data/published/cardio_train.csv"), separator=";", n_rows=300)
+    schema = take(table.with_columns(waist=pl.col("weight").shuffle(0) + 10), target=None).cohort.schema
+    assert (schema.name, schema.names[-1]) == ("cardio", "waist")
+    assert schema.decode(schema.encode({"age": 50, "sex": "male", "waist": 90}))["waist"] == 90

@@ -22,3 +22,10 @@ def test_no_repeated_row_and_no_person_is_on_both_sides(seed):
         train, test = cohort.take(fold.train), cohort.take(fold.test)
         assert not {row.tobytes() for row in train.rows} & {row.tobytes() for row in test.rows}
         assert not set(train.groups) & set(test.groups)
+
+
+def test_coarse_fields_with_a_rare_outcome_can_be_split():
+    random, uci = np.random.default_rng(0), uci_cohort()
+    cohort = Cohort(uci.schema, uci.rows[random.integers(60, size=3000)], (random.random(3000) < 0.1).astype(int))
+    for fold in k_fold(cohort):
+        assert 0.05 < cohort.outcomes[fold.test].mean() < 0.15
