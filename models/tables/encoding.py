@@ -7,11 +7,10 @@ import polars as pl
 
 from ..arrays import Bools, Floats, Ints
 from ..cohort.field import Field
-from ..cohort.schema import Schema
 from ..errors import InputError
 from .cells import distinct_cells, numbers
 from .coding import CellEncoder
-from .reading import Reading, decide_reading
+from .reading import Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +38,6 @@ class Encoded:
     def errors(self) -> pl.Series:
         """Each row's problems, or null."""
         return join_by_row([(each.rows, each.messages) for each in self.refusals], len(self.rows))
-
-
-def encode_table(table: pl.DataFrame, schema: Schema, coding: str | None = None) -> Encoded:
-    return encode_rows(table, decide_reading(table, schema, coding))
 
 
 def encode_rows(table: pl.DataFrame, reading: Reading) -> Encoded:

@@ -26,13 +26,6 @@ class Recipe:
     """Whether a member stores training patients, as neighbours or support vectors."""
 
 
-def recipe_names() -> list[str]:
-    """The ensembles, then the learners."""
-    from .papers.catalogue import ENSEMBLES, METHOD_NAMES
-
-    return [DEFAULT_RECIPE, *ENSEMBLES, *METHOD_NAMES]
-
-
 def find_recipe(name: str) -> Recipe:
     """An ensemble, a learner, or learners with commas between them. The papers' may end in suffixes, as in +hard."""
     name = "".join(name.lower().split())

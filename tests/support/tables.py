@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 from heartfuse.models.cohort.uci import UCI_TABLE, uci_cohort, uci_schema
+from heartfuse.models.tables.encoding import encode_rows
+from heartfuse.models.tables.reading import decide_reading
 from heartfuse.tools.score_file import score_file
 
 FIELDS = list(uci_schema().names)
@@ -69,3 +71,7 @@ def scored(bundle, path, **options):
 
 def probabilities(table):
     return table["probability"].cast(float).to_numpy()
+
+
+def encode_table(table, schema, coding=None):
+    return encode_rows(table, decide_reading(table, schema, coding))

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from heartfuse.models.cohort.uci import uci_cohort, uci_schema
 from heartfuse.models.errors import InputError
-from heartfuse.models.tables.encoding import encode_table
 from heartfuse.models.tables.labelled import read_labelled
 from heartfuse.models.tables.reader import read_table
 from support import shared_file
@@ -18,6 +17,7 @@ from support.tables import (
     UCI_CODES,
     coded,
     edited,
+    encode_table,
     invented,
     saved,
     uci_table,

@@ -10,11 +10,20 @@ from heartfuse.models.cohort.field import Field
 from heartfuse.models.cohort.schema import BUILT_IN_SCHEMAS, Schema
 from heartfuse.models.cohort.uci import uci_schema
 from heartfuse.models.errors import InputError
-from heartfuse.models.tables.encoding import encode_table
 from heartfuse.models.tables.labelled import read_labelled
 from heartfuse.models.tables.outcome import read_outcome
 from support import shared_file
-from support.tables import CODE_BOOK_WORDS, FIELDS, KAGGLE_CODES, UCI_CODES, coded, edited, invented, saved
+from support.tables import (
+    CODE_BOOK_WORDS,
+    FIELDS,
+    KAGGLE_CODES,
+    UCI_CODES,
+    coded,
+    edited,
+    encode_table,
+    invented,
+    saved,
+)
 
 SCHEMA = uci_schema()
 TABLE = invented(40)

@@ -14,7 +14,8 @@ from support import PATIENT, need_module
 
 need_module("sklearn", "train")
 from heartfuse.models.training.fit import fit_ensemble
-from heartfuse.models.training.recipes import find_recipe, recipe_names
+from heartfuse.models.training.papers.catalogue import ENSEMBLES, METHOD_NAMES
+from heartfuse.models.training.recipes import find_recipe
 from heartfuse.models.training.train import train_bundle
 
 COHORT = replace(uci_cohort().take(slice(0, None, 3)), sites=None)
@@ -100,7 +101,11 @@ def test_a_stacked_network_can_search_its_size_while_training(monkeypatch):
 
 def test_a_recipe_says_whether_its_members_hold_patients():
     need_module("torch", "deep")
-    assert [name for name in recipe_names() if find_recipe(name).holds_patients] == ["hycard-net", "svm", "knn"]
+    assert [name for name in ["monotone", *ENSEMBLES, *METHOD_NAMES] if find_recipe(name).holds_patients] == [
+        "hycard-net",
+        "svm",
+        "knn",
+    ]
     assert find_recipe("xgboost,knn+hard").holds_patients
 
 
@@ -113,7 +118,7 @@ def test_a_wrong_name_is_refused_with_the_choices(name):
 def test_only_a_recipe_with_a_network_needs_torch():
     check = (
         "import sys; from heartfuse.models.training.recipes import *; "
-        "recipe_names(), find_recipe('voting-fusion+search'), find_recipe('mlp'); sys.exit('torch' in sys.modules)"
+        "find_recipe('voting-fusion+search'), find_recipe('mlp'); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-P", "-c", check]).returncode == 0
 
