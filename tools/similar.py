@@ -9,14 +9,13 @@ from ..models.cohort.cohort import Cohort
 from ..models.cohort.schema import Patient
 from ..models.errors import InputError
 from ..models.record import Record
+from ..models.scoring.closeness import field_gaps, nearest_first
 from .caveats import Caveated, value_warnings
 from .options import BALANCED, CASE_COUNT, optional
 
 _DEFAULT_COUNT = 5
 _NOTABLE_GAP = 0.25
 """Half a standard deviation of a number. Smaller differences are not named."""
-_UNKNOWN_GAP = 0.6
-"""A case that lacks one of the patient's fields is about as unlike in it as a stranger."""
 
 
 class Case(Record):
@@ -48,7 +47,7 @@ def find_similar_cases(
             "This model was made without example patients, so it has no cases to show. Go on without them."
         )
     distances = _distances(bundle, cases, row)
-    chosen = _nearest_of_each(distances, cases.outcomes, count) if is_balanced else _nearest(distances, count)
+    chosen = _nearest_of_each(distances, cases.outcomes, count) if is_balanced else nearest_first(distances, count)
     warnings = value_warnings(bundle, row)
     if is_balanced:
         warnings.append("These cases are balanced by outcome, so the share with disease says nothing about the risk.")
@@ -61,35 +60,19 @@ def find_similar_cases(
     )
 
 
-def _gaps(bundle: Bundle, column: int, value: float, others: Floats) -> Floats:
-    """How unlike the others are in one field, from 0 to 1."""
-    gaps = np.abs(others - value)
-    gaps /= bundle.reference.spans[column]
-    np.minimum(gaps, 1, out=gaps)
-    np.putmask(gaps, np.isnan(gaps), _UNKNOWN_GAP)
-    return gaps
-
-
 def _distances(bundle: Bundle, cases: Cohort, row: Floats) -> Floats:
     known = np.flatnonzero(~np.isnan(row))
     weights = bundle.reference.importance[known]
     distances = np.zeros(len(cases))
     for column, weight in zip(known.tolist(), weights / weights.sum(), strict=True):
-        distances += weight * _gaps(bundle, column, row[column], cases.columns[column])
+        distances += weight * field_gaps(row[column], cases.columns[column], bundle.reference.spans[column])
     return distances
-
-
-def _nearest(distances: Floats, count: int) -> Ints:
-    """Ties go to the earlier case, so that the answer is the same on every machine."""
-    last = min(count, len(distances)) - 1
-    close = np.flatnonzero(distances <= np.partition(distances, last)[last])
-    return close[np.argsort(distances[close], kind="stable")[:count]]
 
 
 def _nearest_of_each(distances: Floats, outcomes: Ints, count: int) -> Ints:
     sides = [np.flatnonzero(outcomes == outcome) for outcome in (0, 1)]
-    candidates = np.concatenate([side[_nearest(distances[side], (count + 1) // 2)] for side in sides])
-    return candidates[_nearest(distances[candidates], count)]
+    candidates = np.concatenate([side[nearest_first(distances[side], (count + 1) // 2)] for side in sides])
+    return candidates[nearest_first(distances[candidates], count)]
 
 
 def _case(bundle: Bundle, row: Floats, other: Floats, outcome: bool, distance: float) -> Case:

@@ -12,8 +12,7 @@ import numpy as np
 
 from ...models.arrays import Floats, Ints
 from ...models.cohort.cohort import Cohort
-
-_UNKNOWN_GAP = 0.6
+from ...models.scoring.closeness import field_gaps, nearest_first
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +25,8 @@ class ExamplePool:
         """By Gower's distance; the nearest comes last, next to the question."""
         distances = np.zeros(len(self.allowed), np.float32)
         for column in np.flatnonzero(~np.isnan(row)).tolist():
-            values, span = self._columns[column]
-            gaps = np.minimum(np.abs(values - np.float32(row[column])) / span, 1)
-            distances += np.where(np.isnan(gaps), np.float32(_UNKNOWN_GAP), gaps)
-        last = min(count, len(distances)) - 1
-        close = np.flatnonzero(distances <= np.partition(distances, last)[last])
-        return self.allowed[close[np.argsort(distances[close], kind="stable")[:count][::-1]]]
+            distances += field_gaps(row[column], *self._columns[column])
+        return self.allowed[nearest_first(distances, count)[::-1]]
 
     def random(self, row: Floats, count: int, seed: int) -> Ints:
         """The same draw for the same patient, whoever else is in the run."""

@@ -13,8 +13,7 @@ from ...models.bundle.card import Provenance
 from ...models.cohort.cohort import Cohort
 from ...models.scoring.fusion import rescale
 from ...models.training.cluster import using_scheduler
-from ...models.training.fit import out_of_fold
-from ...models.training.learner import LARGE_COHORT
+from ...models.training.fit import inner_split, out_of_fold
 from ...models.training.parallel import run_all
 from ...models.training.recipes import find_recipe
 from ...models.training.splits import Fold, hold_out, k_fold, leave_one_site_out
@@ -63,8 +62,7 @@ def _inner_predictions(training: Cohort, bundle: Bundle) -> Floats:
     The other folds' ensembles would not do for fitting a weight: they learnt from this fold's test patients.
     """
     recipe, seed = find_recipe(bundle.card.provenance.recipe), bundle.card.provenance.seed
-    is_slow = recipe.inner_folds == 1 or len(training) >= LARGE_COHORT
-    folds = hold_out(training, seed=seed) if is_slow else k_fold(training, _INNER_FOLDS, seed)
+    folds = inner_split(training, min(recipe.inner_folds, _INNER_FOLDS), seed)
     patients, by_member = out_of_fold(training, folds, list(recipe.learners.values()), seed)
     probabilities = np.full(len(training), np.nan)
     probabilities[patients] = rescale(bundle.ensemble.combine(by_member), bundle.card.prevalence, training.prevalence)

@@ -9,13 +9,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ...models.array_files import DAMAGE, pack_arrays, read_arrays
 from ...models.bundle.bundle import Bundle
 from ...models.bundle.storage import load_bundle, save_bundle
 from ...models.cohort.cohort import Cohort
 from ...models.errors import BundleError
 from ...models.files import replacing
 from ...models.training import learner
-from ..array_files import DAMAGE, pack_arrays, read_arrays
 from ..places import cache_folder, write_private
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "xgboost", "xgboost-cpu", "lightgbm", "catboost", "torch")

@@ -5,7 +5,7 @@ import polars as pl
 
 from ..arrays import Floats
 from ..cohort.field import Field
-from ..cohort.schema import BUILT_IN_SCHEMAS, Schema
+from ..cohort.schema import built_in_schemas
 from ..cohort.uci import uci_schema
 from ..errors import InputError
 from ..tables.copies.copy import Copy
@@ -20,8 +20,7 @@ def recognise(table: pl.DataFrame, copy: Copy | None) -> tuple[dict[str, Field],
     """By header, the fields of the built-in schema that fits best; and the header of the outcome, if one is likely."""
     if copy:
         return {header: uci_schema().field(name) for name, header in copy.columns.items()}, copy.outcome_column
-    schemas = [Schema.read(path) for path in sorted(BUILT_IN_SCHEMAS.glob("*.json"))]
-    fits = [(schema, field_columns(table.columns, schema, strict=False)) for schema in schemas]
+    fits = [(schema, field_columns(table.columns, schema, strict=False)) for schema in built_in_schemas()]
     fits.sort(key=lambda fit: -len(fit[1]))
     outcomes = [outcome_header(table.columns, schema) for schema, _ in fits]
     outcomes += headers_for(table.columns, "label", _USUAL_OUTCOMES)[-1:]

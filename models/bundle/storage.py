@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import io
 import json
 import os
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from ..array_files import pack_arrays, unpack_arrays
 from ..cohort.cohort import Cohort
 from ..cohort.schema import Schema
 from ..errors import BundleError
@@ -150,19 +150,17 @@ def _assemble(manifest: _Manifest, files: Mapping[str, bytes]) -> Bundle:
 def _pack(part: Any) -> bytes:
     """A dataclass's arrays, numbers and bytes as an .npz file."""
     values = {field.name: getattr(part, field.name) for field in dataclasses.fields(part) if field.init}
-    arrays: dict[str, Any] = {
-        name: np.frombuffer(value, np.uint8) if isinstance(value, bytes) else value
-        for name, value in values.items()
-        if not isinstance(value, Schema | None)
-    }
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
+    return pack_arrays(
+        {
+            name: np.frombuffer(value, np.uint8) if isinstance(value, bytes) else value
+            for name, value in values.items()
+            if not isinstance(value, Schema)
+        }
+    )
 
 
 def _unpack(content: bytes) -> dict[str, Any]:
-    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-        return {
-            name: array.tobytes() if name == "graph" else array if array.ndim else array.item()
-            for name, array in arrays.items()
-        }
+    return {
+        name: array.tobytes() if name == "graph" else array if array.ndim else array.item()
+        for name, array in unpack_arrays(content).items()
+    }

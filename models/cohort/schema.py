@@ -3,7 +3,7 @@
 import difflib
 import reprlib
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -132,3 +132,8 @@ class Schema(Record):
         known |= {spelling_key(name): name for name in other_names}
         near = difflib.get_close_matches(spelling_key(sent[:64]), known, n=1)
         return f"There is no field {reprlib.repr(sent)}" + (f": did you mean {known[near[0]]}?" if near else ".")
+
+
+@cache
+def built_in_schemas() -> tuple[Schema, ...]:
+    return tuple(map(Schema.read, sorted(BUILT_IN_SCHEMAS.glob("*.json"))))

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from ..cohort.field import Field
-from ..cohort.schema import BUILT_IN_SCHEMAS, MAX_FIELDS, RESERVED_NAMES, Outcome, Schema
+from ..cohort.schema import MAX_FIELDS, RESERVED_NAMES, Outcome, Schema, built_in_schemas
 from ..errors import InputError
 from ..tables.headers import field_columns
 from .columns import infer_field, why_unusable
 
 
 def built_in_schema(headers: Sequence[str]) -> Schema | None:
-    schemas = map(Schema.read, sorted(BUILT_IN_SCHEMAS.glob("*.json")))
+    schemas = built_in_schemas()
     return next((each for each in schemas if len(field_columns(headers, each, strict=False)) == len(each.fields)), None)
 
 

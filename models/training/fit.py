@@ -36,8 +36,7 @@ def fit_ensemble(
     cohort: Cohort, recipe: Recipe, seed: int, progress: Progress = silent
 ) -> tuple[Ensemble, Predictions]:
     """The ensemble, and the out-of-fold predictions on which its vote and calibration were fitted."""
-    is_one_split = recipe.inner_folds == 1 or len(cohort) >= LARGE_COHORT
-    folds = hold_out(cohort, seed=seed) if is_one_split else k_fold(cohort, recipe.inner_folds, seed)
+    folds = inner_split(cohort, recipe.inner_folds, seed)
     learners, patients, by_member = _choose_learners(cohort, folds, recipe, seed, progress)
     outcomes = cohort.outcomes[patients]
     combiner = recipe.fit_combiner(by_member, outcomes)
@@ -47,6 +46,11 @@ def fit_ensemble(
     members = run_all([partial(learner, training) for learner in learners], "Members", progress)
     ensemble = Ensemble(Committee(filler, dict(zip(recipe.learners, members, strict=True))), combiner, calibration)
     return ensemble, Predictions(patients, ensemble.combine(by_member))
+
+
+def inner_split(cohort: Cohort, folds: int, seed: int) -> list[Fold]:
+    """That many folds of the training patients; one hold-out if one is asked for, or the cohort is large."""
+    return hold_out(cohort, seed=seed) if folds == 1 or len(cohort) >= LARGE_COHORT else k_fold(cohort, folds, seed)
 
 
 def out_of_fold(
