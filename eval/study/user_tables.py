@@ -15,7 +15,7 @@ from ...models.cohort.uci import uci_cohort
 from ...models.errors import InputError
 from ...models.intake.intake import Request, take_in
 from ...models.intake.repair import repair_copy
-from ...models.tables.cells import distinct_cells
+from ...models.tables.grouping import read_people, read_sites
 from ...models.tables.headers import listed
 from ...models.tables.labelled import LabelledTable, read_labelled
 from ...models.tables.reader import find_column
@@ -58,10 +58,9 @@ def read_outside(path: Path, design: Design, training: Cohort) -> OutsideTable:
     is_twin = _twins_of_training(path, read, training)
     cohort = read.cohort
     if design.site:
-        sites = read.table[find_column(read.table, design.site)]
-        cohort = replace(cohort, sites=sites.fill_null("not given").to_numpy().astype(str))
+        cohort = replace(cohort, sites=read_sites(read.table[find_column(read.table, design.site)]))
     if design.group:
-        cohort = replace(cohort, groups=distinct_cells(read.table[find_column(read.table, design.group)])[1])
+        cohort = replace(cohort, groups=read_people(read.table[find_column(read.table, design.group)]))
     notes = list(read.notes)
     if is_twin.any():
         notes.append(f"{is_twin.sum():,} rows equal a training patient's, as chance would have it, and are left out.")

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..arrays import Ints
 from ..audit.audit import Audit, audit_table
 from ..cohort.cohort import Cohort
 from ..cohort.schema import Schema
 from ..cohort.uci import uci_cohort, uci_schema
 from ..errors import InputError
-from ..tables.cells import distinct_cells
+from ..tables.grouping import read_people, read_sites
 from ..tables.headers import field_columns, listed
 from ..tables.labelled import read_labelled
 from ..tables.outcome import outcome_header
@@ -74,7 +73,7 @@ def take_in(request: Request) -> Intake:
         group = _repeating_identifier([table[header] for header in read.extra_columns])
     notes = [*audit.findings, *read.notes, *_left_out(table, read.extra_columns, set_aside)]
     notes += [f"Rows that share a {group!r} stay in one fold."] if group else []
-    cohort = replace(read.cohort, groups=_people(table[group]) if group else None)
+    cohort = replace(read.cohort, groups=read_people(table[group]) if group else None)
     harmless = {*read.extra_columns, *(find_column(table, name) for name in request.trust)}
     if read.uci_rows is not None:
         added = field_columns(table.columns, schema).items() - field_columns(table.columns, uci_schema()).items()
@@ -82,7 +81,7 @@ def take_in(request: Request) -> Intake:
         cohort, report = repair_copy(cohort, read.uci_rows)
         cohort, notes = _as_part_of_uci(cohort) if own is None else cohort, [*notes, report]
     else:
-        cohort = replace(cohort, sites=table[site].fill_null("not given").to_numpy().astype(str) if site else None)
+        cohort = replace(cohort, sites=read_sites(table[site]) if site else None)
     _refuse_leaks(audit, harmless)
     _check_size(cohort)
     return Intake(cohort, list(dict.fromkeys(notes)))
@@ -121,12 +120,6 @@ def _left_out(table: pl.DataFrame, headers: list[str], set_aside: set[str]) -> l
 def _repeating_identifier(columns: list[pl.Series]) -> str | None:
     repeating = (column for column in columns if _FEWEST_PEOPLE <= column.drop_nulls().n_unique() < column.count())
     return next((column.name for column in repeating if is_identifier(column)), None)
-
-
-def _people(column: pl.Series) -> Ints:
-    """A number for each person. A row with no identifier is a person of its own."""
-    person = distinct_cells(column.str.to_lowercase())[1]
-    return np.where(column.is_null().to_numpy(), len(column) + np.arange(len(column)), person)
 
 
 def _refuse_leaks(audit: Audit, harmless: set[str]) -> None:
