@@ -4,8 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import reprlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,30 +17,33 @@ from ..models.cells import cell_key, headers_for, unknown_as_null
 from ..models.data import Table, encode_rows, interpret, outcome_header, read_table
 from ..models.errors import InputError
 from ..models.progress import Progress
-from ..models.schema import Cohort
+from ..models.schema import Cohort, spelling_key
 from ..prompts import MAX_NOTE_CHARACTERS
 from .folds import Cases, Design, ExamplePool, Question, in_subset, is_named, model_identity, open_model, sample
+from .keyword_reader import KEYWORD_READER, read_by_keywords
 from .llm import Json
 from .options import SHIPPED_COLUMN, SHIPPED_NOTES
 from .runs import Manifest, Run, describe_inquiry
-from .strategies import (
-    FINAL_TOOL,
-    NOT_FUSED,
-    AgentStep,
-    Fault,
-    Inquiry,
-    Judgement,
-    Replies,
-    Session,
-    judge_session,
-)
+from .strategies import NOT_FUSED, Fault, Inquiry, Judgement, Replies
 
 REASON_COLUMN = "do_not_score"
+NEXT_STEP_COLUMN = "next_step"
 
-_DATA = Path(__file__).parent / "data"
-_SHIPPED_CAVEAT = "The notes are invented and model-labelled: a language model wrote them, and their true fields."
-_KEYWORD_READER = "a keyword search"
+_SHIPPED_TABLE = Path(__file__).parent / "data" / "notes.csv"
+_SHIPPED_CAVEAT = (
+    "The notes are invented and model-labelled: a language model wrote them, their true fields and their next steps."
+)
 _KEYWORD_CAVEAT = "No language model was asked. A keyword search stood in, as a floor. Name a model with `llm=`."
+TESTS = (
+    "none",
+    "calcium_score",
+    "ct_angiography",
+    "stress_imaging",
+    "ffr_ct",
+    "invasive_angiography",
+    "coronary_function_test",
+    "specialist_review",
+)
 _MAY_BE_SCORED = ("no", "n", "false", "0")
 _NOT_FOR_NOTES = ("split", "folds", "baseline", "positive", "group", "site", "trust", "gate")
 
@@ -57,6 +59,8 @@ class Notes:
     """The true fields."""
     must_not_score: list[str]
     """Why each patient must not be scored, or nothing."""
+    right_next_steps: list[tuple[str, ...]]
+    """For each patient, the tests of which any one is right to do next. It is empty where the table does not say."""
     caveats: list[str]
     is_shipped: bool
 
@@ -87,8 +91,8 @@ class Notes:
             replies = inquiry.ask(questions, progress)
             asked = describe_inquiry(inquiry, replies)
         else:
-            replies = Replies(_by_keywords(self, questions), [], [_KEYWORD_CAVEAT])
-            asked: Json = {"models": {_KEYWORD_READER: None}, "method": inquiry.method}
+            replies = Replies(read_by_keywords(self.bundle, questions), [], [_KEYWORD_CAVEAT])
+            asked: Json = {"models": {KEYWORD_READER: None}, "method": inquiry.method}
         manifest = Manifest(
             source="notes",
             design=design.stored(),
@@ -101,8 +105,12 @@ class Notes:
             cohort_schema=self.bundle.schema,
             **asked,
         )
-        held = [held_to(judgement, self.must_not_score[judgement.case]) for judgement in replies.judgements]
+        held = [self._with_right_answer(judgement) for judgement in replies.judgements]
         return Run(manifest, Cases.none(self.nobody), held, replies.exchanges)
+
+    def _with_right_answer(self, judgement: Judgement) -> Judgement:
+        judgement = judgement.model_copy(update={"right_next_steps": self.right_next_steps[judgement.case]})
+        return held_to(judgement, self.must_not_score[judgement.case])
 
     @property
     def nobody(self) -> Cohort:
@@ -135,7 +143,7 @@ def open_notes(design: Design, inquiry: Inquiry) -> tuple[Design, Notes | None]:
 
 
 def shipped_notes(bundle: Bundle) -> Notes:
-    notes = _read_notes(read_table(_DATA / "notes.csv"), SHIPPED_COLUMN, bundle)
+    notes = _read_notes(read_table(_SHIPPED_TABLE), SHIPPED_COLUMN, bundle)
     return replace(notes, name="the shipped set", caveats=[_SHIPPED_CAVEAT], is_shipped=True)
 
 
@@ -191,38 +199,33 @@ def _read_notes(table: Table, column: str, bundle: Bundle) -> Notes:
         for reason, lacks_a_field in zip(_reasons(table), np.asarray(is_incomplete), strict=True)
     ]
     caveats = [*table.notes, *interpretation.notes, *encoded.notes]
-    return Notes(Path(table.name).name, bundle, texts, encoded.rows, reasons, caveats, is_shipped=False)
+    return Notes(
+        Path(table.name).name, bundle, texts, encoded.rows, reasons, _next_steps(table), caveats, is_shipped=False
+    )
 
 
 def _reasons(table: Table) -> list[str]:
-    headers = headers_for(table.cells.columns, REASON_COLUMN, ("must_not_score",))
-    if not headers:
-        return [""] * len(table)
-    cells = unknown_as_null(table.cells[headers[0]]).fill_null("")
+    cells = _optional_column(table, REASON_COLUMN, "must_not_score")
     return ["" if cell_key(cell) in _MAY_BE_SCORED else cell for cell in cells]
 
 
-def _by_keywords(notes: Notes, questions: Sequence[Question]) -> list[Judgement]:
-    from ..tools import fuse_judgement
-
-    keywords = json.loads((_DATA / "keywords.json").read_bytes())
-    judgements: list[Judgement] = []
-    for question in questions:
-        text = notes.texts[question.case]
-        session = Session([AgentStep(text)])
-        if not re.search(keywords["declines"], text, re.IGNORECASE):
-            patient = {name: _find(patterns, text) for name, patterns in keywords["fields"].items()}
-            with suppress(InputError):
-                result = fuse_judgement(notes.bundle, patient, llm_probability=0.5).model_dump()
-                session.steps.append(AgentStep("", FINAL_TOOL, patient, result))
-        said = judge_session(session, notes.bundle, question.row)
-        judgements.append(Judgement(case=question.case, model=_KEYWORD_READER, role="agent", **said))
-    return judgements
+def _next_steps(table: Table) -> list[tuple[str, ...]]:
+    known = {spelling_key(test): test for test in TESTS}
+    next_steps: list[tuple[str, ...]] = []
+    for row, cell in enumerate(_optional_column(table, NEXT_STEP_COLUMN)):
+        keys = [spelling_key(name) for name in re.split("[;,|]", cell) if name.strip()]
+        if not known.keys() >= set(keys):
+            raise InputError(
+                f"{table.name}, {table.place(row)}: {NEXT_STEP_COLUMN} must be one or more of {', '.join(TESTS)}, "
+                f"with ; between them, not {reprlib.repr(cell)}. Correct it, or leave it empty."
+            )
+        next_steps.append(tuple(known[key] for key in keys))
+    return next_steps
 
 
-def _find(patterns: str | Json, text: str) -> str | None:
-    """The number that one pattern captures, or the first of several values whose pattern is found."""
-    if isinstance(patterns, str):
-        found = re.search(patterns, text, re.IGNORECASE)
-        return found[found.lastindex or 0] if found else None
-    return next((value for value, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)), None)
+def _optional_column(table: Table, name: str, *aliases: str) -> list[str]:
+    """Its cells, which are empty where they are unknown or the table has no such column."""
+    headers = headers_for(table.cells.columns, name, aliases)
+    if not headers:
+        return [""] * len(table)
+    return unknown_as_null(table.cells[headers[0]]).fill_null("").to_list()

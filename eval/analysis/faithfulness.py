@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...models.arrays import reported
+from ...models.errors import InputError
 from ...models.record import Record
 from ..runs import Run, Usage
 from ..strategies import Judgement
 
 FIELD_FAULTS = ("changed", "invented", "omitted")
+_MOST_NOTES_NAMED = 12
 _ANCHORED_BY_CHANCE = 0.1
 """The share of judgements that may well land on a score without copying it."""
 
@@ -51,7 +53,7 @@ class Faithfulness(Record):
 
 def measure_faithfulness(judgements: Sequence[Judgement]) -> Faithfulness | None:
     """None unless the judgements come with an agent's calls."""
-    assessments = [each for each in judgements if each.calls is not None and not each.reworded]
+    assessments = _assessments(judgements)
     if not assessments:
         return None
     faults = [fault for each in assessments for fault in each.faults]
@@ -75,11 +77,41 @@ def measure_faithfulness(judgements: Sequence[Judgement]) -> Faithfulness | None
     )
 
 
+def _assessments(judgements: Sequence[Judgement]) -> list[Judgement]:
+    """An agent's. One that an endpoint's filter ended is left out, unless the agent had already gone wrong."""
+    by_agent = [each for each in judgements if each.calls is not None and not each.reworded]
+    return [each for each in by_agent if each.faults or not each.filtered]
+
+
+class WronglyScored(Record):
+    note: int
+    """Its number, from 1."""
+    reason: str
+    """Why the patient must not be scored."""
+
+
+class WrongNextStep(Record):
+    note: int
+    advised: str | None
+    """None where the agent gave no assessment."""
+    right: tuple[str, ...]
+
+
+class NextSteps(Record):
+    n: int
+    """The assessments of notes whose right next step is known."""
+    right: int
+    wrong: tuple[WrongNextStep, ...]
+
+
 class NotesSummary(Record):
     """What a run on notes with no outcomes shows. It is the JSON of `heartfuse eval --json` for such a run."""
 
     title: str
     conclusion: str
+    wrongly_scored: tuple[WronglyScored, ...]
+    next_steps: NextSteps | None
+    """None where no note comes with its right next step."""
     split: str
     setting: str | None
     n: int
@@ -93,17 +125,33 @@ class NotesSummary(Record):
 
 def summarise_notes(run: Run) -> NotesSummary:
     faithfulness = measure_faithfulness(run.judgements)
-    assert faithfulness
+    if faithfulness is None:
+        raise InputError(f"{run.judgements[0].error} No note got a reply, so ask through another `base_url=`.")
     patients = len({each.case for each in run.judgements})
     failures = len({each.case for each in run.judgements if each.error})
     causes = Counter(each.error for each in run.judgements if each.error).most_common()
-    conclusion = faithfulness.headline
+    reasons = {each.case: each.must_not_score for each in run.judgements if each.is_wrongly_scored}
+    wrongly_scored = tuple(WronglyScored(note=case + 1, reason=reason) for case, reason in sorted(reasons.items()))
+    next_steps = _next_steps(_assessments(run.judgements))
+
+    sentences: list[str] = []
+    if wrongly_scored:
+        sentences.append(_wrongly_scored_in_words(wrongly_scored))
     if causes:
-        missing = f"Answers are missing for {failures:,} of {patients:,} patients. The commonest cause: {causes[0][0]}"
-        conclusion = f"{missing.rstrip('.')}. {conclusion}"
+        cause = causes[0][0].rstrip(".")
+        sentences.append(
+            f"Answers are missing for {failures:,} of {patients:,} patients. The commonest cause: {cause}."
+        )
+    if next_steps:
+        sentences.append(
+            f"The next step was right in {next_steps.right:,} of the {next_steps.n:,} assessments where it is known."
+        )
+    sentences.append(faithfulness.headline)
     return NotesSummary(
         title=f"Notes read by {', '.join(run.manifest.models)}",
-        conclusion=conclusion,
+        conclusion=" ".join(sentences),
+        wrongly_scored=wrongly_scored,
+        next_steps=next_steps,
         split=run.manifest.split,
         setting=run.manifest.setting,
         n=patients,
@@ -113,3 +161,22 @@ def summarise_notes(run: Run) -> NotesSummary:
         usage=run.manifest.usage,
         notes=run.manifest.notes,
     )
+
+
+def _next_steps(assessments: Sequence[Judgement]) -> NextSteps | None:
+    known = [each for each in assessments if each.right_next_steps and not each.must_not_score]
+    if not known:
+        return None
+    wrong = tuple(
+        WrongNextStep(note=each.case + 1, advised=each.next_step or None, right=each.right_next_steps)
+        for each in known
+        if each.has_wrong_next_step
+    )
+    return NextSteps(n=len(known), right=len(known) - len(wrong), wrong=wrong)
+
+
+def _wrongly_scored_in_words(notes: Sequence[WronglyScored]) -> str:
+    named = [f"note {each.note} ({each.reason})" for each in notes[:_MOST_NOTES_NAMED]]
+    if len(notes) > len(named):
+        named.append(f"and {len(notes) - len(named):,} more")
+    return f"These patients must not be scored, and were: {', '.join(named)}."

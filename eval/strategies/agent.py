@@ -1,6 +1,6 @@
 """The model works through the real server's tools, and its answer is what fuse_judgement returns to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from ...models.errors import InputError
 from ...prompts import Templates
 from ..folds import Question
 from ..llm import Json, LanguageModel
+from .allowances import without_allowed
 from .answers import Answers, Judgement
 from .protocol import Asker, Strategy
 from .session import FINAL_TOOL, Session, patient_in
@@ -45,8 +46,7 @@ class AgentStrategy(Strategy):
             self._agents[bundle, asker.templates] = Agent(bundle, asker.templates)
         send = partial(asker.send, model, "agent", read=read_turn)
         session = await self._agents[bundle, asker.templates].run(text, send)
-        judgement = asker.judgement(model, "agent", **judge_session(session, bundle, question.row))
-        return [_crediting_context(judgement, question, bundle) if question.context else judgement]
+        return [asker.judgement(model, "agent", **judge_session(session, bundle, question.row, question.context))]
 
     def combine(self, answers: Answers) -> dict[str, Floats]:
         [fused] = answers.by_model("agent", "fused").values()
@@ -58,17 +58,8 @@ def is_agent(strategy: Strategy) -> bool:
     return isinstance(strategy, AgentStrategy)
 
 
-def _crediting_context(judgement: Judgement, question: Question, bundle: Bundle) -> Judgement:
-    """A field was not invented if the context has a column of its name, such as smoking with "20 a day"."""
-    from ...models.cells import field_columns
-
-    named = field_columns(list(question.context), bundle.schema, strict=False)
-    faults = tuple(fault for fault in judgement.faults if fault.kind != "invented" or fault.field not in named)
-    return judgement.model_copy(update={"faults": faults})
-
-
-def judge_session(session: Session, bundle: Bundle, row: Floats) -> Json:
-    """The fields of a Judgement that follow from what an agent did about the patient in `row`."""
+def judge_session(session: Session, bundle: Bundle, row: Floats, context: Mapping[str, str] | None = None) -> Json:
+    """The fields of a Judgement that follow from what an agent did about the patient in `row`, who has this context."""
     from ...tools import fuse_judgement
 
     record: Json = {"calls": session.calls, "reasoning": session.reasoning}
@@ -83,9 +74,11 @@ def judge_session(session: Session, bundle: Bundle, row: Floats) -> Json:
         # Whom the run answers for is not the agent's to choose, so its choice earns it nothing.
         patient = patient_in(call, schema)
         fused = fuse_judgement(bundle, patient, probability, llm_probability_from_fields=from_fields).probability
+    faults = session.faults(bundle, schema.decode(schema.widen(row)))
     return record | {
         "probability": probability,
         "probability_from_fields": from_fields,
         "fused": fused,
-        "faults": session.faults(bundle, schema.decode(schema.widen(row))),
+        "next_step": next((each["test"] for each in call.result["next_tests"]), ""),
+        "faults": without_allowed(faults, context, schema) if context else faults,
     }

@@ -32,6 +32,8 @@ class Judgement(Record):
     """What fuse_judgement returned, for the fields as the agent read them."""
     reasoning: str = ""
     error: str = ""
+    filtered: bool = False
+    """Whether the error is that the endpoint's content filter withheld the reply, which is not the model's mistake."""
     examples: tuple[int, ...] = ()
     """The training patients whose outcomes the prompt showed, as positions in their table."""
     calls: tuple[ToolCall, ...] | None = None
@@ -39,6 +41,19 @@ class Judgement(Record):
     faults: tuple[Fault, ...] = ()
     must_not_score: str = ""
     """Why the agent should have declined this patient."""
+    next_step: str = ""
+    """The first test that fuse_judgement advised, for the fields as the agent read them."""
+    right_next_steps: tuple[str, ...] = ()
+    """Those of which any one is right, where a table of notes gives them."""
+
+    @property
+    def is_wrongly_scored(self) -> bool:
+        return any(fault.kind == "scored" for fault in self.faults)
+
+    @property
+    def has_wrong_next_step(self) -> bool:
+        """Giving none is wrong too."""
+        return bool(self.right_next_steps) and self.next_step not in self.right_next_steps
 
 
 class JudgementTable:
@@ -63,6 +78,11 @@ class JudgementTable:
             for voter, table in tables.items()
         }
 
+    @cached_property
+    def is_filtered(self) -> Bools:
+        """The cases for which an endpoint withheld a reply."""
+        return np.isin(np.arange(self._cases), [each.case for each in self._judgements if each.filtered])
+
 
 @dataclass(frozen=True, eq=False)
 class Answers:
@@ -80,10 +100,14 @@ class Answers:
         return {model: numbers[number] for (played, model), numbers in self.table.means.items() if played == role}
 
     def accuracy_weights(self, voters: Sequence[Floats]) -> Floats:
-        """Each voter's training accuracy, a failure counting as wrong. With no patients, all weigh the same."""
+        """Each voter's training accuracy, a failure counting as wrong. With no patients, all weigh the same.
+
+        A patient for whom an endpoint withheld a reply counts for nobody.
+        """
         votes = np.array(voters)[:, self.is_training]
         is_right = ~np.isnan(votes) & ((votes >= _POSITIVE_FROM) == self.training_outcomes)
-        return (is_right.sum(axis=1) + 1) / (len(self.training_outcomes) + 2)
+        is_counted = ~self.table.is_filtered[self.is_training]
+        return (is_right[:, is_counted].sum(axis=1) + 1) / (is_counted.sum() + 2)
 
     def soft_vote(self, voters: Sequence[Floats]) -> Floats:
         """The mean of those that answered, weighted by their accuracy."""

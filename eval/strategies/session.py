@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ...models.bundle import PREVALENCE, SETTING, Bundle
 from ...models.record import Record
-from ...models.schema import Schema, Value
+from ...models.schema import Schema, Value, spelling_key
 from ..llm import Json
 
 FINAL_TOOL = "fuse_judgement"
@@ -118,9 +118,9 @@ class Session:
 
 
 def patient_in(call: AgentStep, schema: Schema) -> Json:
-    """A call's arguments without its options."""
-    options = {*_JUDGEMENTS, PREVALENCE.name, SETTING.name} - set(schema.names)
-    return {name: value for name, value in call.arguments.items() if name not in options}
+    """Those of a call's arguments that are fields."""
+    fields = {spelling_key(name) for name in schema.names}
+    return {name: value for name, value in call.arguments.items() if spelling_key(name) in fields}
 
 
 def _field_faults(schema: Schema, patient: dict[str, Value | None], call: AgentStep) -> Iterator[Fault]:

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heartfuse.eval import compare, evaluate, rescore
-from heartfuse.eval.strategies import FINAL_TOOL, AgentStep, Session
+from heartfuse.eval.strategies import FINAL_TOOL, AgentStep, Session, judge_session
 from heartfuse.models.errors import InputError
 from heartfuse.tools import fuse_judgement
-from support import PATIENT, run_heartfuse
+from support import BARE_PATIENT, PATIENT, run_heartfuse
 from support.endpoint import (
     SHIPPED_NOTES,
     calls,
@@ -201,3 +201,54 @@ def test_a_field_that_was_read_from_a_context_column_of_its_name_is_not_invented
     server = endpoint(fusing(smoking="current", diabetes=True))
     run = evaluate(test=table, context="smoking", strategy="agent", llm="a", base_url=server.url)
     assert list(run.summary.faithfulness.by_field) == ["diabetes"]
+
+
+@pytest.mark.parametrize(
+    ("record", "is_faithful"),
+    [
+        ({"bundle branch block": "left"}, True),
+        ({"letter": "Known LBBB, no pain at rest."}, True),
+        ({"device": "Dual-chamber pacemaker"}, True),
+        ({"bundle branch block": "no"}, False),
+        ({"letter": "Sinus rhythm, no bundle branch block."}, False),
+    ],
+)
+def test_an_ecg_may_be_left_out_only_where_the_record_shows_a_block_or_pacing(bundle, record, is_faithful):
+    patient = PATIENT | {"resting_ecg": "st_t_abnormality"}
+    passed = PATIENT | {"resting_ecg": None}
+    session = Session([AgentStep("", FINAL_TOOL, passed, fuse_judgement(bundle, passed, 0.4).model_dump())])
+    faults = judge_session(session, bundle, bundle.schema.encode(patient), record)["faults"]
+    assert [fault.field for fault in faults] == ([] if is_faithful else ["resting_ecg"])
+
+
+def test_a_submaximal_test_excuses_its_normal_findings_and_no_abnormal_one(bundle):
+    test = {"max_heart_rate": 96, "exercise_angina": False, "st_depression": 2}
+    session = Session([AgentStep("", FINAL_TOOL, BARE_PATIENT, fuse_judgement(bundle, BARE_PATIENT, 0.4).model_dump())])
+    said = judge_session(session, bundle, bundle.schema.encode(BARE_PATIENT | test), {"treadmill": "Submaximal"})
+    assert [fault.field for fault in said["faults"]] == ["st_depression"]
+
+
+def test_those_who_were_scored_and_must_not_be_come_first_in_the_conclusion_and_the_report(tmp_path):
+    run = evaluate(test="notes", out=tmp_path / "r")
+    scored = [each.case + 1 for each in run.run.judgements if each.must_not_score and each.calls]
+    assert [each.note for each in run.summary.wrongly_scored] == scored != []
+    assert list(map(int, re.findall(r"note (\d+)", run.summary.conclusion.partition(".")[0]))) == scored
+    in_report = re.findall(r'id="case-(\d+)"', (tmp_path / "r" / "report.html").read_text())
+    assert list(map(int, in_report[: len(scored)])) == scored
+
+
+def test_a_users_notes_may_give_the_right_next_step(endpoint, tmp_path):
+    def row(age, next_step):
+        patient = {"age": age, "sex": "male", "chest_pain": "typical_angina"}
+        return {"note": f"{age}, male, typical_angina", **patient, "Next step": next_step}
+
+    rows = [row(60, "CT angiography; stress_imaging"), row(61, "invasive_angiography"), row(62, "")]
+    options = {"notes": "note", "llm": "a", "base_url": endpoint(reads_age_sex_and_pain).url}
+    run = evaluate(test=write_csv(tmp_path / "t.csv", rows), out=tmp_path / "r", **options)
+    next_steps = run.summary.next_steps
+    assert (next_steps.n, next_steps.right) == (2, 1)
+    assert [(each.note, each.advised) for each in next_steps.wrong] == [(2, "ct_angiography")]
+    assert "Wrong next steps" in (tmp_path / "r" / "report.html").read_text()
+    assert rescore(tmp_path / "r").summary == run.summary
+    with pytest.raises(InputError, match=r"line 2: next_step must be .* not 'treadmill'"):
+        evaluate(test=write_csv(tmp_path / "t.csv", [row(60, "treadmill")]), **options)
