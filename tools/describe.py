@@ -4,7 +4,7 @@ from ..models.arrays import reported
 from ..models.bundle import Bundle, HeldOut, Site, VerdictRecord
 from ..models.record import Record
 from ..models.schema import Setting
-from ..models.scoring import Cuts, Vote
+from ..models.scoring import Cuts
 
 INTENDED_USE = "For research and decision support. Not a medical device."
 
@@ -27,7 +27,7 @@ class ModelCard(Record):
     prevalence: float
     ensemble: str
     members: dict[str, float | None]
-    """Each member's weight in the vote; null under a second-level model."""
+    """Each member's share of the answer; null under a second-level model."""
     training_ranges: dict[str, list[float]]
     held_out: tuple[HeldOut, ...]
     cuts: Cuts
@@ -43,10 +43,7 @@ def describe_model(bundle: Bundle) -> ModelCard:
     """The data, population, held-out figures and limits of a bundle."""
     schema = bundle.schema
     card = bundle.card
-    combiner = bundle.ensemble.combiner
     filler = bundle.ensemble.committee.filler
-    members = bundle.ensemble.committee.members
-    weights = reported(combiner.weights).tolist() if isinstance(combiner, Vote) else [None] * len(members)
     return ModelCard(
         name=schema.name,
         predicts=f"The probability that {schema.outcome.meaning}.",
@@ -57,7 +54,7 @@ def describe_model(bundle: Bundle) -> ModelCard:
         patients=card.patients,
         prevalence=reported(card.prevalence),
         ensemble=card.provenance.recipe,
-        members=dict(zip(members, weights, strict=True)),
+        members=bundle.ensemble.shares,
         training_ranges={
             field.name: [low, high]
             for field, low, high in zip(schema.learnt.fields, filler.low.tolist(), filler.high.tolist(), strict=True)

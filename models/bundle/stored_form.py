@@ -14,7 +14,7 @@ from ..schema import Cohort
 from ..scoring import Calibration, GapFiller, Logistic, Onnx, Stack, Trees, Vote
 from .bundle import Reference
 
-FORMAT = 2
+FORMAT = 3
 KINDS: dict[str, type] = {"trees": Trees, "logistic": Logistic, "onnx": Onnx, "vote": Vote, "stack": Stack}
 """Members and combiners, by their names in the manifest."""
 
@@ -34,7 +34,7 @@ _ATTRIBUTES: dict[type, dict[str, str]] = {
     Onnx: {_GRAPH: "graph"},
     Stack: {_GRAPH: "graph"},
     Vote: {"weights": "weights", "is_hard": "hard"},
-    Calibration: {"slope": "slope", "intercept": "intercept"},
+    Calibration: {"slope": "slope", "intercept": "intercept", "taught_weight": "taught_weight"},
     GapFiller: {"order": "order", "intercepts": "intercepts", "slopes": "slopes", "lowest": "low", "highest": "high"},
     Reference: {"background": "background", "quantiles": "typical", "spans": "spans", "importance": "importance"},
     Cohort: {"rows": "rows", "outcomes": "outcomes", "sites": "sites", "people": "groups"},
@@ -88,5 +88,10 @@ def _from_format_1(arrays: Arrays, kind: type) -> Arrays:
     return {renamed.get(name, name): array for name, array in arrays.items()}
 
 
-_MIGRATIONS: dict[int, Callable[[Arrays, type], Arrays]] = {1: _from_format_1}
+def _from_format_2(arrays: Arrays, kind: type) -> Arrays:
+    """No prior could teach a member of format 2. Its JSON files lack only keys that have defaults."""
+    return arrays | {"taught_weight": np.array(0.0)} if kind is Calibration else arrays
+
+
+_MIGRATIONS: dict[int, Callable[[Arrays, type], Arrays]] = {1: _from_format_1, 2: _from_format_2}
 """Each takes a part's arrays from that format to the next."""

@@ -86,6 +86,8 @@ class Field(Record):
     """Codes that this cohort's tables write, each with the value that it stands for."""
     table_units: dict[str, float] = {}  # noqa: RUF012
     """Other units that this cohort's tables use, each with the factor to `unit`. The column's median tells which."""
+    other_level: str = ""
+    """The level for every value that too few training patients had. A table's other words are read as it."""
     too_low_hint: str = ""
     floor: Floor | None = None
     role: Role | None = None
@@ -100,6 +102,8 @@ class Field(Record):
             raise ValueError(f"{self.name}: a category needs levels, and no other kind takes them")
         if len({spelling_key(level.name) for level in self.levels}) < len(self.levels):
             raise ValueError(f"{self.name}: two levels have the same name")
+        if self.other_level and self.other_level not in self._positions:
+            raise ValueError(f"{self.name}: other_level names no level")
         if self.low is not None and self.high is not None and self.low > self.high:
             raise ValueError(f"{self.name}: low is above high")
         return self

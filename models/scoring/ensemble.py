@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, logit, sigmoid
+from ..arrays import Floats, Ints, logit, reported, sigmoid
 from .members import Member, Onnx, Trees
 from .trees import TreeScorer
 
@@ -106,6 +106,8 @@ Combiner = Vote | Stack
 class Calibration:
     slope: float
     intercept: float
+    taught_weight: float = 0.0
+    """The weight of the last member's log-odds, if a prior taught it. That member is then outside the combiner."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,23 @@ class Ensemble:
     calibration: Calibration
 
     def log_odds(self, by_member: Floats) -> Floats:
-        return self.calibration.slope * self.combiner.score(by_member) + self.calibration.intercept
+        line = self.calibration
+        if not line.taught_weight:
+            return line.slope * self.combiner.score(by_member) + line.intercept
+        combined = self.combiner.score(by_member[:-1])
+        return line.slope * combined + line.taught_weight * logit(by_member[-1]) + line.intercept
+
+    @property
+    def shares(self) -> dict[str, float | None]:
+        """Each member's share of the answer; None under a second-level model."""
+        names = list(self.committee.members)
+        taught = self.calibration.taught_weight
+        shares: dict[str, float | None] = dict.fromkeys(names)
+        if isinstance(self.combiner, Vote):
+            shares.update(zip(names, reported((1 - taught) * self.combiner.weights).tolist(), strict=False))
+        if taught:
+            shares[names[-1]] = reported(taught)
+        return shares
 
     def combine(self, by_member: Floats) -> Floats:
         return sigmoid(self.log_odds(by_member))
