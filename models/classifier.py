@@ -23,12 +23,11 @@ from .data.tables import is_pandas
 from .errors import InputError
 from .extras import explaining_missing_libraries
 from .schema import Cohort, Schema, Setting
-from .training import DEFAULT_RECIPE, LARGE_COHORT, Recipe, find_recipe, fit_bundle, train_bundle
+from .training import DEFAULT_RECIPE, LARGE_COHORT, find_recipe, fit_bundle, train_bundle
 
 _PLAIN_OUTCOMES = [("0", "1"), ("0.0", "1.0"), ("-1", "1"), ("-1.0", "1.0"), ("false", "true"), ("no", "yes")]
 """The pairs of labels whose second plainly means that the outcome is present."""
 _FEWEST_OF_EACH_CLASS = 2
-_ENOUGH_FOR_USUAL_FOLDS = 10
 _SEEDS = 2**31
 
 
@@ -111,7 +110,7 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
             train = train_bundle if self.held_out else fit_bundle
             is_brief = not self.held_out and len(cohort) < LARGE_COHORT  # it ends before workers would have started
             with parallel_config(backend="sequential") if is_brief else nullcontext():
-                self.bundle_ = train(cohort, _within_reach(recipe, cohort), self._seed(), keep_patients=self.examples)
+                self.bundle_ = train(cohort, recipe, self._seed(), keep_patients=self.examples)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -257,11 +256,3 @@ def _without_new_categories(table: Table, schema: Schema) -> Table:
             warnings.warn(f"Training never saw {listed(new)} in {header!r}, so it is scored as unknown.", stacklevel=4)
             cells = cells.with_columns(cells[header].replace(new, None))
     return replace(table, cells=cells)
-
-
-def _within_reach(recipe: Recipe, cohort: Cohort) -> Recipe:
-    """With no more inner folds than a handful of patients can fill."""
-    rarer = int(np.bincount(cohort.outcomes).min())
-    if rarer >= _ENOUGH_FOR_USUAL_FOLDS:
-        return recipe
-    return replace(recipe, inner_folds=min(rarer, _ENOUGH_FOR_USUAL_FOLDS // 2))

@@ -1,12 +1,12 @@
 """From a cohort to a bundle. Fitting needs the train extra, whose libraries load only when a fit begins."""
 
-from .build import fit_bundle
+from ..splits import LARGE_COHORT, Fold, Scheme, hold_out, inseparable, k_fold, usual_fold_count, usual_folds
+from .build import compare_teaching, fit_bundle
 from .ensemble import FitCombiner, Recipe
 from .filler import fit_filler
 from .folds import FittedFold, FoldCache, fit_folds
-from .learner import LARGE_COHORT, Learner, TrainingSet
+from .learner import Learner, TrainingSet
 from .recipes import DEFAULT_RECIPE, find_recipe
-from .splits import Fold, Scheme, hold_out, inseparable, k_fold, usual_fold_count
 from .train import train_bundle
 from .workers import run_all, using_scheduler
 
@@ -21,6 +21,7 @@ __all__ = [
     "Recipe",
     "Scheme",
     "TrainingSet",
+    "compare_teaching",
     "find_recipe",
     "fit_bundle",
     "fit_filler",
@@ -32,4 +33,5 @@ __all__ = [
     "train_bundle",
     "using_scheduler",
     "usual_fold_count",
+    "usual_folds",
 ]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from importlib import metadata
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from ..bundle import Bundle, Card, Provenance, Reference, SparseCorrection, choo
 from ..errors import InputError
 from ..progress import Progress, silent
 from ..schema import Cohort
-from ..scoring import Calibration, Cuts, Ensemble, attribute, field_span, rescale
+from ..scoring import Cuts, Ensemble, attribute, field_span, rescale
 from ..version import VERSION
-from .ensemble import Recipe, fit_ensemble
+from .ensemble import Recipe, fit_ensemble, inner_folds
+from .teaching import prior_alone, teach
 
+RIVALS = ("prior", "untaught")
 _NEGLIGIBLE_SHIFT = 0.01
 """In log-odds."""
 _RANKED_PATIENTS = 2048
@@ -36,40 +39,65 @@ _LIBRARIES = {
 """The distributions that a card records, each with the name of its module."""
 
 
+class Built(NamedTuple):
+    bundle: Bundle
+    inner: Floats
+    """Each patient's probability from members that did not see them; NaN if never held out."""
+    untaught: Bundle | None
+    """If a prior taught the bundle, what the same patients give without it, at the sample's prevalence."""
+
+
 def fit_bundle(cohort: Cohort, recipe: Recipe, seed: int = 0, *, keep_patients: bool = True) -> Bundle:
     """A working bundle with no held-out figures. Its cuts come from the ensemble's own inner folds."""
-    bundle, _ = build_bundle(cohort, recipe, seed, keep_patients=keep_patients)
-    return bundle
+    return build_bundle(cohort, recipe, seed, keep_patients=keep_patients).bundle
+
+
+def compare_teaching(training: Cohort, rows: Floats, recipe: Recipe, seed: int = 0) -> dict[str, Floats]:
+    """From one fit, the probabilities of `prior`, `untaught` and `taught` for other patients' rows.
+
+    A recipe with no prior gives `untaught` alone.
+    """
+    built = build_bundle(training, recipe, seed, keep_patients=True)
+    fitted = rescale(built.bundle.unrounded(rows), built.bundle.card.prevalence, training.prevalence)
+    return {**rivals_of(built, training, rows), "taught" if recipe.prior else "untaught": fitted}
+
+
+def rivals_of(built: Built, training: Cohort, rows: Floats) -> dict[str, Floats]:
+    """What a taught bundle is compared with: the probabilities of its prior alone, and of the untaught ensemble."""
+    prior = built.bundle.card.provenance.prior
+    if prior is None or built.untaught is None or not len(rows):
+        return {}
+    return {"prior": prior_alone(prior, training, rows), "untaught": built.untaught.unrounded(rows)}
 
 
 def build_bundle(
     cohort: Cohort, recipe: Recipe, seed: int, *, keep_patients: bool, progress: Progress = silent
-) -> tuple[Bundle, Floats]:
-    """The bundle, and each patient's probability from members that did not see them; NaN if never held out.
-
-    Both answer for the schema's prevalence, if it gives one.
-    """
+) -> Built:
+    """The bundle and its inner probabilities answer for the schema's prevalence, if it gives one."""
     if recipe.holds_patients and not keep_patients:
         raise InputError(
             f"The members of {recipe.name} store patients' rows. Choose another ensemble, or keep examples."
         )
-    ensemble, inner = fit_ensemble(cohort, recipe, seed, progress)
+    untaught, inner = fit_ensemble(cohort, recipe, seed, progress)
+    ensemble = untaught
+    limits: list[str] = []
+    if recipe.prior:
+        ensemble, inner = teach(untaught, inner, cohort, inner_folds(cohort, recipe, seed), recipe.prior)
+        limits.append(f"It was taught by a prior. {recipe.prior.credit}")
     reference = _summarise(cohort, ensemble, seed)
     if not keep_patients:
         reference = reference.without_patients()
     prevalence = _prevalence_to_answer_for(cohort)
-    limits: list[str] = []
     if prevalence != cohort.prevalence:
         line = ensemble.calibration
-        intercept = line.intercept + _shift(cohort, prevalence)
-        ensemble = replace(ensemble, calibration=Calibration(line.slope, intercept))
+        ensemble = replace(ensemble, calibration=replace(line, intercept=line.intercept + _shift(cohort, prevalence)))
         inner = rescale(inner, cohort.prevalence, prevalence)
         limits.append(
             f"It answers for a prevalence of {prevalence:.1%}, but was trained on a sample with "
             f"{cohort.prevalence:.1%}. Its held-out figures and example patients describe that sample."
         )
     provenance = Provenance(
-        recipe=recipe.name, seed=seed, data_sha256=cohort.fingerprint(), versions=library_versions()
+        recipe=recipe.name, seed=seed, data_sha256=cohort.fingerprint(), versions=library_versions(), prior=recipe.prior
     )
     cuts, gate_cuts = cuts_from(cohort, inner)
     card = Card(
@@ -81,7 +109,12 @@ def build_bundle(
         sparse_correction=_sparse_correction(cohort, ensemble, prevalence),
         provenance=provenance,
     )
-    return Bundle(cohort.schema, ensemble, reference, card, cohort if keep_patients else None), inner
+    bundle = Bundle(cohort.schema, ensemble, reference, card, cohort if keep_patients else None)
+    if not recipe.prior:
+        return Built(bundle, inner, None)
+    correction = _sparse_correction(cohort, untaught, cohort.prevalence)
+    untaught_card = card.model_copy(update={"prevalence": cohort.prevalence, "sparse_correction": correction})
+    return Built(bundle, inner, replace(bundle, ensemble=untaught, card=untaught_card))
 
 
 def cuts_from(cohort: Cohort, held_out: Floats) -> tuple[Cuts, Cuts]:

@@ -9,12 +9,13 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..measures import auc, log_loss
+from ..prior import Prior
 from ..progress import Progress, silent
 from ..schema import Cohort
 from ..scoring import Calibration, Combiner, Committee, Ensemble, Member, Vote
+from ..splits import LARGE_COHORT, Fold, fillable_folds, hold_out, k_fold
 from .filler import prepare
-from .learner import LARGE_COHORT, Learner, TrainingSet
-from .splits import Fold, hold_out, k_fold
+from .learner import Learner, TrainingSet
 from .workers import run_all
 
 FitCombiner = Callable[[Floats, Ints], Combiner]
@@ -24,6 +25,9 @@ _PRIOR_PATIENTS = 20
 """How firmly a vote is held to its prior. Members this alike cannot be ranked on a few hundred patients."""
 _VOTE_BOUNDS = (-12, 12)
 _SMALLEST_SLOPE = 1e-3
+_USUAL_INNER_FOLDS = 5
+_ENOUGH_TO_HOLD_OUT = 10
+"""Patients with the rarer outcome."""
 _ENOUGH_FOR_INNER_FITS = 60_000
 _ENOUGH_OF_EACH_OUTCOME = 8_000
 
@@ -33,15 +37,17 @@ class Recipe:
     name: str
     learners: Mapping[str, Learner]
     fit_combiner: FitCombiner
-    inner_folds: int = 5
+    inner_folds: int = _USUAL_INNER_FOLDS
     """How many folds yield the members' out-of-fold probabilities; 1 is a single validation split."""
     holds_patients: bool = False
     """Whether a member stores training patients, as neighbours or support vectors."""
+    prior: Prior | None = None
+    """The one that teaches the ensemble, keyed by the fields' names."""
 
 
 def fit_ensemble(cohort: Cohort, recipe: Recipe, seed: int, progress: Progress = silent) -> tuple[Ensemble, Floats]:
     """The ensemble, and each patient's probability from members that did not see them; NaN if never held out."""
-    folds = _inner_folds(cohort, recipe, seed)
+    folds = inner_folds(cohort, recipe, seed)
     held_out = np.concatenate([fold.test for fold in folds])
     outcomes = cohort.outcomes[held_out]
     rivals_by_member = [learner.candidates(len(cohort)) for learner in recipe.learners.values()]
@@ -91,9 +97,12 @@ def fit_calibration(scores: Floats, outcomes: Ints) -> Calibration:
     return Calibration(float(slope), float(intercept))
 
 
-def _inner_folds(cohort: Cohort, recipe: Recipe, seed: int) -> list[Fold]:
+def inner_folds(cohort: Cohort, recipe: Recipe, seed: int) -> list[Fold]:
+    is_too_small_to_hold_out = np.bincount(cohort.outcomes).min() < _ENOUGH_TO_HOLD_OUT
+    if is_too_small_to_hold_out:
+        return k_fold(cohort, fillable_folds(cohort, _USUAL_INNER_FOLDS), seed)
     if recipe.inner_folds > 1 and len(cohort) < LARGE_COHORT:
-        return k_fold(cohort, recipe.inner_folds, seed)
+        return k_fold(cohort, fillable_folds(cohort, recipe.inner_folds), seed)
     (fold,) = hold_out(cohort, seed=seed)
     if recipe.inner_folds == 1:
         return [fold]

@@ -27,8 +27,8 @@ def prepare(cohort: Cohort, seed: int) -> tuple[GapFiller, TrainingSet]:
     """
     schema = cohort.schema
     random = np.random.default_rng(seed)
-    halfway = _halfway_columns(schema)
-    filler = _made_neutral(fit_filler(schema, cohort.rows), cohort, halfway)
+    halfway = halfway_columns(schema)
+    filler = fit_neutral_filler(cohort)
     rows = [cohort.rows]
     outcomes = [cohort.outcomes]
     for panel in schema.panels:
@@ -81,7 +81,7 @@ def fit_filler(schema: Schema, rows: Floats) -> GapFiller:
     return GapFiller(np.array(order), intercepts, slopes, low, high)
 
 
-def _halfway_columns(schema: Schema) -> tuple[int, ...]:
+def halfway_columns(schema: Schema) -> tuple[int, ...]:
     """The fields with two values for which unknown is a third, between them.
 
     Taking each such field at its commoner value makes a patient of whom little is known look like an extreme one.
@@ -96,8 +96,10 @@ def _halfway_columns(schema: Schema) -> tuple[int, ...]:
     )
 
 
-def _made_neutral(filler: GapFiller, cohort: Cohort, halfway: tuple[int, ...]) -> GapFiller:
+def fit_neutral_filler(cohort: Cohort) -> GapFiller:
     """Where a yes or no or a category has no direction, fills it with a constant that leaves the risk as it is."""
+    filler = fit_filler(cohort.schema, cohort.rows)
+    halfway = halfway_columns(cohort.schema)
     intercepts = filler.intercepts.copy()
     for column, field in enumerate(cohort.schema.fields):
         if field.direction or field.is_numeric:

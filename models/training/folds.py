@@ -15,14 +15,14 @@ from ..arrays import Floats
 from ..bundle import Bundle, load_bundle, save_bundle
 from ..errors import BundleError
 from ..files import replacing
+from ..prior import Prior
 from ..progress import Progress, silent
 from ..schema import Cohort
 from ..scoring import rescale
-from .build import build_bundle, installed_versions, library_versions
+from ..splits import LARGE_COHORT, Fold, Scheme
+from .build import RIVALS, build_bundle, installed_versions, library_versions, rivals_of
 from .ensemble import Recipe
 from .filler import without_panel
-from .learner import LARGE_COHORT
-from .splits import Fold, Scheme
 from .workers import run_all, run_as_workers_start
 
 _PACKAGES_THAT_SHAPE_A_FOLD = ("training", "scoring", "bundle")
@@ -37,15 +37,19 @@ class FittedFold:
     """Those patients' probabilities from members that did not see them; NaN for any that none scored."""
     tested: Floats
     """The test patients' probabilities at the sample's prevalence: a row as they are, and one without each test."""
+    rivals: dict[str, Floats]
+    """If the bundle was taught, the test patients' probabilities from `prior` and from `untaught`."""
 
 
 class FoldCache:
     """One split's folds, for as long as nothing that shaped them changes. Whatever is damaged is fitted again."""
 
-    def __init__(self, root: Path, cohort: Cohort, scheme: Scheme, recipe_name: str, seed: int) -> None:
+    def __init__(
+        self, root: Path, cohort: Cohort, scheme: Scheme, recipe_name: str, seed: int, prior: Prior | None = None
+    ) -> None:
         count = scheme.count if scheme.kind == "k-fold" else None
         parts = [cohort.fingerprint(), cohort.schema.model_dump_json(), _code_hash(), recipe_name, seed, scheme.kind]
-        self.folder = root / hashlib.sha256(repr([*parts, count]).encode()).hexdigest()[:32]
+        self.folder = root / hashlib.sha256(repr([*parts, count, prior]).encode()).hexdigest()[:32]
 
     def load_all(self) -> list[FittedFold] | None:
         """Every fold, or None if any is missing."""
@@ -61,7 +65,8 @@ class FoldCache:
             arrays = read_arrays(self.folder / f"fold_{position}.npz")
             bundle = load_bundle(self.folder / f"fold_{position}")
             fold = Fold(str(arrays["name"]), arrays["train"], arrays["test"])
-            return FittedFold(fold, bundle, arrays["inner"], arrays["tested"])
+            rivals = {name: arrays[name] for name in RIVALS if name in arrays}
+            return FittedFold(fold, bundle, arrays["inner"], arrays["tested"], rivals)
         except (*DAMAGE, OSError, KeyError, BundleError):
             return None
 
@@ -75,7 +80,9 @@ class FoldCache:
             shutil.rmtree(folder, ignore_errors=True)
             save_bundle(fitted.bundle, folder)
             with replacing(folder.with_suffix(".npz")) as draft:
-                draft.write_bytes(pack_arrays({**arrays, "inner": fitted.inner, "tested": fitted.tested}))
+                draft.write_bytes(
+                    pack_arrays({**arrays, "inner": fitted.inner, "tested": fitted.tested, **fitted.rivals})
+                )
             for path in [folder, folder.with_suffix(".npz"), *folder.iterdir()]:
                 path.chmod(0o700 if path.is_dir() else 0o600)
 
@@ -134,12 +141,13 @@ def _fit_fold(
     cohort: Cohort, recipe: Recipe, seed: int, fold: Fold, *, keep_patients: bool, progress: Progress = silent
 ) -> FittedFold:
     training = cohort.take(fold.train)
-    bundle, inner = build_bundle(training, recipe, seed, keep_patients=keep_patients, progress=progress)
+    built = build_bundle(training, recipe, seed, keep_patients=keep_patients, progress=progress)
+    bundle = built.bundle
     rows = cohort.rows[fold.test]
     views = [rows, *(without_panel(cohort.schema, rows, panel) for panel in cohort.schema.panels)]
     served = np.array([bundle.unrounded(view) for view in views]) if len(rows) else np.empty((len(views), 0))
     tested = rescale(served, bundle.card.prevalence, training.prevalence)
-    return FittedFold(fold, replace(bundle, cases=None), inner, tested)
+    return FittedFold(fold, replace(bundle, cases=None), built.inner, tested, rivals_of(built, training, rows))
 
 
 def _within(task: str, progress: Progress) -> Progress:
@@ -153,4 +161,5 @@ def _code_hash() -> str:
     for package in _PACKAGES_THAT_SHAPE_A_FOLD:
         for source in sorted((models / package).rglob("*.py")):
             digest.update(source.read_bytes())
+    digest.update((models / "splits.py").read_bytes())
     return digest.hexdigest()

@@ -9,8 +9,6 @@ from ..arrays import Floats, Ints
 from ..schema import Schema
 from ..scoring import Member
 
-LARGE_COHORT = 10_000
-"""From this many patients, one hold-out is as steady as cross-validation, and richer models pay."""
 HALFWAY_MARGIN = 0.01
 """How far from 0 and 1 a value must be to stand for unknown."""
 

@@ -13,9 +13,10 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..extras import explaining_missing_libraries
 from ..scoring import Trees
+from ..splits import LARGE_COHORT
 from . import export
 from .bins import Bins
-from .learner import LARGE_COHORT, Fitted, Learner, TrainingSet
+from .learner import Fitted, Learner, TrainingSet
 from .logistic import fit_logistic
 
 

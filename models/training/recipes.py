@@ -1,10 +1,12 @@
 """Ensembles, chosen by name."""
 
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
 from ..errors import InputError
 from ..extras import explaining_missing_libraries
+from ..prior import Prior
 from . import monotone
 from .ensemble import Recipe, fit_soft_vote
 from .workers import LIBRARIES
@@ -13,15 +15,15 @@ DEFAULT_RECIPE = "monotone"
 
 
 @explaining_missing_libraries()
-def find_recipe(name: str) -> Recipe:
+def find_recipe(name: str, prior: Prior | None = None) -> Recipe:
     """An ensemble, a learner, or learners with commas between them. The papers' may end in suffixes, as in +hard."""
     for library in LIBRARIES:  # the first import may come much later, in a worker
         if find_spec(library) is None:
             raise ModuleNotFoundError(f"No module named {library!r}", name=library)
     name = "".join(name.lower().split())
     if name == DEFAULT_RECIPE:
-        return Recipe(name, monotone.LEARNERS, partial(fit_soft_vote, prior=monotone.VOTE_PRIOR))
-    return _paper_recipe(name)
+        return Recipe(name, monotone.LEARNERS, partial(fit_soft_vote, prior=monotone.VOTE_PRIOR), prior=prior)
+    return replace(_paper_recipe(name), prior=prior)
 
 
 def _paper_recipe(name: str) -> Recipe:

@@ -11,12 +11,11 @@ from ..bundle import Bundle, HeldOut, held_out_figures, record_verdicts
 from ..progress import Progress, silent
 from ..schema import Cohort, Schema
 from ..scoring import GUIDELINE_CUTS, rescale
+from ..splits import LARGE_COHORT, Scheme, leave_one_site_out, usual_folds
 from .build import cuts_from
 from .ensemble import Recipe
 from .folds import FittedFold, FoldCache, fit_splits
-from .learner import LARGE_COHORT
 from .sample_size import describe_shortfall
-from .splits import Scheme, leave_one_site_out, usual_fold_count
 
 _FINAL_MODEL = Scheme("none")
 _SITES_TO_LEAVE_OUT = range(3, 13)
@@ -41,7 +40,7 @@ def train_bundle(
     schemes = _schemes(cohort, recipe)
     caches: dict[Scheme, FoldCache | None] = dict.fromkeys([_FINAL_MODEL, *schemes])
     if cache and keep_patients:
-        caches |= {scheme: FoldCache(cache, cohort, scheme, recipe.name, seed) for scheme in schemes}
+        caches |= {scheme: FoldCache(cache, cohort, scheme, recipe.name, seed, recipe.prior) for scheme in schemes}
     fitted = fit_splits(cohort, caches, recipe, seed, keep_patients=keep_patients, progress=progress)
     bundle = fitted[_FINAL_MODEL][0].bundle
     held_out = [_pooled(cohort, fitted[scheme]) for scheme in schemes]
@@ -71,7 +70,7 @@ def _schemes(cohort: Cohort, recipe: Recipe) -> list[Scheme]:
     if recipe.inner_folds == 1 and len(cohort) >= LARGE_COHORT:
         schemes = [Scheme("hold-out")]
     else:
-        schemes = [Scheme("k-fold", usual_fold_count(len(cohort)))]
+        schemes = [usual_folds(cohort)]
     if _can_leave_out_sites(cohort):
         schemes.append(Scheme("hospital"))
     return schemes

@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from torch import Tensor, nn
 
 from ...arrays import Floats, Ints
-from ..learner import LARGE_COHORT
+from ...splits import LARGE_COHORT
 from .graphs import Graph
 from .learner import PaperLearner
 

@@ -13,8 +13,8 @@ from sklearn.model_selection import ParameterGrid
 
 from ...arrays import Floats, Ints
 from ...schema import Cohort
+from ...splits import hold_out
 from ..learner import Learner, TrainingSet
-from ..splits import hold_out
 from ..workers import run_all
 from .learner import FittedModel, PaperLearner, at_most
 

@@ -9,7 +9,7 @@ from support import need_module
 need_module("sklearn", "train")
 from scipy.sparse.csgraph import connected_components
 
-from heartfuse.models.training.splits import hold_out, inseparable, k_fold, leave_one_site_out
+from heartfuse.models.splits import hold_out, inseparable, k_fold, leave_one_site_out
 
 
 @settings(max_examples=25)

@@ -5,11 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Bools, Ints
-from ..errors import InputError
-from ..schema import Cohort
-from .learner import LARGE_COHORT
+from .arrays import Bools, Ints
+from .errors import InputError
+from .schema import Cohort
 
+LARGE_COHORT = 10_000
+"""From this many patients, one hold-out is as steady as cross-validation, and richer models pay."""
 _FEWEST_TO_HOLD_OUT = 5
 """Of each outcome."""
 
@@ -51,18 +52,38 @@ def usual_fold_count(patients: int) -> int:
     return 10 if patients < LARGE_COHORT else 4
 
 
-def k_fold(cohort: Cohort, folds: int = 10, seed: int = 0) -> list[Fold]:
-    from sklearn.model_selection import StratifiedKFold
+def usual_folds(cohort: Cohort) -> Scheme:
+    """As many folds as can be trained in a few minutes, and as the cohort can fill."""
+    return Scheme("k-fold", fillable_folds(cohort, 10) if len(cohort) < LARGE_COHORT else 4)
 
-    units, outcomes = _units_and_outcomes(cohort, at_least=folds)
-    splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(outcomes, outcomes)
-    return [_fold(f"fold {number}", units, np.isin(units, test)) for number, (_, test) in enumerate(splits, 1)]
+
+def fillable_folds(cohort: Cohort, wanted: int) -> int:
+    """That many folds or, in a tiny cohort, as many as can each have both outcomes. Never fewer than two."""
+    _, outcomes = _units_and_outcomes(cohort, wanted)
+    return max(2, min(wanted, _rarer_count(outcomes)))
+
+
+def k_fold(cohort: Cohort, folds: int = 10, seed: int = 0) -> list[Fold]:
+    units, outcomes = _units_and_outcomes(cohort, folds)
+    _check_enough(outcomes, folds)
+    numbers = _deal(outcomes, folds, seed)[units]
+    return [
+        Fold(f"fold {number + 1}", np.flatnonzero(numbers != number), np.flatnonzero(numbers == number))
+        for number in range(folds)
+    ]
+
+
+def fold_numbers(cohort: Cohort, folds: int, seed: int = 0) -> Ints:
+    """The fold of `k_fold` that tests each row, from 0. In a tiny cohort, a fold may lack an outcome or be empty."""
+    units, outcomes = _units_and_outcomes(cohort, folds)
+    return _deal(outcomes, folds, seed)[units]
 
 
 def hold_out(cohort: Cohort, test_share: float = 0.2, seed: int = 0) -> list[Fold]:
     from sklearn.model_selection import train_test_split
 
-    units, outcomes = _units_and_outcomes(cohort, at_least=_FEWEST_TO_HOLD_OUT)
+    units, outcomes = _units_and_outcomes(cohort, _FEWEST_TO_HOLD_OUT)
+    _check_enough(outcomes, _FEWEST_TO_HOLD_OUT)
     _, test = train_test_split(np.arange(len(outcomes)), test_size=test_share, stratify=outcomes, random_state=seed)
     return [_fold("hold-out", units, np.isin(units, np.asarray(test)))]
 
@@ -98,19 +119,37 @@ def _lowest_linked(starts: Ints, ends: Ints) -> Ints:
     return lowest
 
 
-def _units_and_outcomes(cohort: Cohort, at_least: int) -> tuple[Ints, Ints]:
-    """Each row's unit, and the side to which each unit's outcomes lean."""
+def _units_and_outcomes(cohort: Cohort, wanted: int) -> tuple[Ints, Ints]:
+    """Each row's unit, and the side to which each unit's outcomes lean: `wanted` to each side, if that can be had."""
     units = inseparable(cohort)
     rates = np.bincount(units, cohort.outcomes) / np.bincount(units)
     # With coarse fields and a rare outcome, no set of identical rows has it in the majority.
-    for line in (0.5, cohort.prevalence):
-        outcomes = (rates > line).astype(int)
-        if np.bincount(outcomes, minlength=2).min() >= at_least:
-            return units, outcomes
-    raise InputError(
-        f"Too few distinct patients to hold some out: there are {len(rates)}, and this split needs {at_least} "
-        "that lean to each outcome. Add patients, or fields that tell them apart."
-    )
+    choices = [(rates > line).astype(int) for line in (0.5, cohort.prevalence)]
+    return units, max(choices, key=lambda outcomes: min(wanted, _rarer_count(outcomes)))
+
+
+def _rarer_count(outcomes: Ints) -> int:
+    return int(np.bincount(outcomes, minlength=2).min())
+
+
+def _check_enough(outcomes: Ints, wanted: int) -> None:
+    if _rarer_count(outcomes) < wanted:
+        raise InputError(
+            f"Too few distinct patients to hold some out: there are {len(outcomes)}, and this split needs {wanted} "
+            "that lean to each outcome. Add patients, or fields that tell them apart."
+        )
+
+
+def _deal(outcomes: Ints, folds: int, seed: int) -> Ints:
+    """Each one's fold, just as scikit-learn's StratifiedKFold deals them. A plain install has only NumPy."""
+    random = np.random.RandomState(seed)
+    numbers = np.empty(len(outcomes), int)
+    dealt = 0
+    for has_outcome in (outcomes == outcomes[0], outcomes != outcomes[0]):
+        count = int(has_outcome.sum())
+        numbers[has_outcome] = random.permutation(np.sort(np.arange(dealt, dealt + count) % folds))
+        dealt += count
+    return numbers
 
 
 def _fold(name: str, units: Ints, is_test: Bools) -> Fold:

@@ -1,0 +1,143 @@
+"""The taught member: a Bayesian logistic model that starts from a prior's curves, which the patients then correct.
+
+Its log-odds are a weighted sum of curves, each in one field: the prior's own, and plain ones through which the
+patients can add what the prior lacks. It is fitted under several degrees of trust in the prior, and the fits are
+averaged by how well each explains the outcomes, so nothing is searched for.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, sigmoid
+from ..measures import log_loss
+from ..prior import Prior
+from ..schema import Field, Schema
+from ..scoring import Logistic
+
+_INTERCEPT_SPREAD = 5.0
+_SUM_SPREAD = 0.5
+"""How far the weight of the prior's whole score may be from 1. Each spread is a standard deviation."""
+_TERM_SPREADS = (0.1, 0.5)
+"""How far the weight of one field's curve may be from that of the whole score."""
+_PLAIN_SPREADS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+"""How large the effect of one standard deviation of a field may be, beyond the prior's curve."""
+_TAILS = (0.025, 0.975)
+_YES_OR_NO_SPREAD = 0.5
+_MOST_STEPS = 50
+_CONVERGED = 1e-3
+"""The gain in log-probability below which another of Newton's steps is not worth taking."""
+
+
+class Curve(NamedTuple):
+    """Log-odds at some values of one field: straight between them, and flat beyond."""
+
+    column: int
+    values: Floats
+    log_odds: Floats
+
+    def at(self, values: Floats) -> Floats:
+        return np.interp(values, self.values, self.log_odds)
+
+
+def prior_curves(prior: Prior, schema: Schema) -> list[Curve]:
+    """The curves of a prior that is keyed by the fields' names."""
+    curves: list[Curve] = []
+    for column, field in enumerate(schema.fields):
+        said = prior.fields.get(field.name)
+        if said and said.points:
+            curves.append(Curve(column, *np.array(said.points, float).T))
+        elif said and said.levels and field.levels:
+            log_odds = np.array([said.levels.get(level.name, 0) for level in field.levels], float)
+            curves.append(Curve(column, np.arange(len(log_odds), dtype=float), log_odds))
+    return curves
+
+
+def fit_taught_member(prior: Prior, schema: Schema, rows: Floats, outcomes: Ints) -> Logistic:
+    """`rows` are complete. The member obeys each direction that the schema states, whatever the prior says."""
+    terms = prior_curves(prior, schema)
+    plain = [curve for column, field in enumerate(schema.fields) for curve in _plain_curves(field, column, rows)]
+    curves = [*terms, *plain]
+    heights = np.array([curve.at(rows[:, curve.column]) for curve in curves]).reshape(len(curves), len(rows))
+    centre = heights.mean(axis=1)
+    heights -= centre[:, None]
+    design = np.vstack([np.ones(len(rows)), heights[: len(terms)].sum(axis=0), heights])
+
+    means = np.zeros(len(design))
+    means[1] = 1
+    weights = means
+    fits: list[Floats] = []
+    evidence: list[float] = []
+    for term_spread, plain_spread in product(_TERM_SPREADS, _PLAIN_SPREADS):
+        spreads = np.array([_INTERCEPT_SPREAD, _SUM_SPREAD, *[term_spread] * len(terms), *[plain_spread] * len(plain)])
+        weights, log_evidence = _most_probable(design, outcomes, means, spreads, start=weights)
+        fits.append(weights)
+        evidence.append(log_evidence)
+    averaged = np.average(fits, axis=0, weights=np.exp(np.array(evidence) - max(evidence)))
+
+    intercept, whole_score, by_curve = averaged[0], averaged[1], averaged[2:]
+    by_curve[: len(terms)] += whole_score
+    ramps = _as_ramps(schema, curves, by_curve)
+    bias = intercept - ramps.slope @ ramps.ramps(rows).mean(axis=1)
+    return Logistic(ramps.column, ramps.start, ramps.stop, ramps.slope, float(bias))
+
+
+def _plain_curves(field: Field, column: int, rows: Floats) -> list[Curve]:
+    """A number standardised, with its tails clipped; a yes or no; or each level of a category."""
+    values = rows[:, column]
+    if field.is_nominal and len(field.levels) > 2:
+        codes = np.arange(len(field.levels), dtype=float)
+        return [Curve(column, codes, (codes == code) / _YES_OR_NO_SPREAD) for code in np.unique(values)]
+    ends = np.array([values.min(), values.max()])
+    if ends[0] == ends[1]:
+        return []
+    if np.ptp(ends) == 1 and (not field.is_numeric or np.isin(values, ends).all()):
+        return [Curve(column, ends, np.array([0, 1 / _YES_OR_NO_SPREAD]))]
+    tails = np.quantile(values, _TAILS)
+    ends = tails if tails[0] < tails[1] else ends
+    return [Curve(column, ends, (ends - ends[0]) / values.clip(*ends).std())]
+
+
+def _most_probable(
+    design: Floats, outcomes: Ints, means: Floats, spreads: Floats, start: Floats
+) -> tuple[Floats, float]:
+    """The most probable weights under normal priors, by Newton's method, and the log of their Laplace evidence."""
+    precision = spreads**-2.0
+
+    def cost(weights: Floats) -> float:
+        return log_loss(weights @ design, outcomes) + float(precision @ (weights - means) ** 2) / 2
+
+    weights = start
+    curvature = np.diag(precision)
+    for _ in range(_MOST_STEPS):
+        fitted = sigmoid(weights @ design)
+        gradient = design @ (fitted - outcomes) + precision * (weights - means)
+        weighted = design * np.sqrt(fitted * (1 - fitted))
+        curvature = weighted @ weighted.T + np.diag(precision)
+        step = np.linalg.solve(curvature, gradient)
+        if gradient @ step < 2 * _CONVERGED:
+            break
+        before = cost(weights)
+        while cost(weights - step) > before:  # far from the answer, a whole step can overshoot
+            step /= 2
+        weights = weights - step
+    return weights, -cost(weights) - np.linalg.slogdet(curvature)[1] / 2 - np.log(spreads).sum()
+
+
+def _as_ramps(schema: Schema, curves: Sequence[Curve], weights: Floats) -> Logistic:
+    """The weighted sum of the curves, with no bias. A piece that runs against its field's direction is made flat."""
+    by_column: dict[int, list[tuple[Curve, float]]] = defaultdict(list)
+    for curve, weight in zip(curves, weights.tolist(), strict=True):
+        by_column[curve.column].append((curve, weight))
+    pieces: list[tuple[float, ...]] = []
+    for column, parts in sorted(by_column.items()):
+        knots = np.unique(np.concatenate([curve.values for curve, _ in parts]))
+        log_odds = np.sum([weight * curve.at(knots) for curve, weight in parts], axis=0)
+        slopes = np.diff(log_odds) / np.diff(knots)
+        slopes[slopes * schema.fields[column].direction < 0] = 0
+        pieces += zip([column] * len(slopes), knots[:-1], knots[1:], slopes, strict=True)
+    column, start, stop, slope = np.array(pieces, float).reshape(-1, 4).T
+    return Logistic(column.astype(np.int32), start.copy(), stop.copy(), slope.copy(), 0.0)
