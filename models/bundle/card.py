@@ -1,5 +1,6 @@
 """What a bundle says about itself."""
 
+from ..prior import Prior
 from ..record import Record
 from ..scoring import Cuts
 
@@ -17,6 +18,23 @@ class HeldOut(Record):
     accuracy: float
     calibration_slope: float | None
     calibration_intercept: float | None
+
+
+class Gain(Record):
+    """The taught model's figure less a rival's, with a 95% interval and the p-value of a paired test."""
+
+    value: float
+    interval: tuple[float, float] | None
+    p_value: float | None
+
+
+class Rival(Record):
+    """The prior alone or the untaught ensemble, on the patients of the card's first held-out figures."""
+
+    held_out: HeldOut
+    auc_gain: Gain
+    brier_gain: Gain
+    """Below 0 where the taught model is better."""
 
 
 class VerdictRecord(Record):
@@ -37,6 +55,8 @@ class Provenance(Record):
     seed: int
     data_sha256: str
     versions: dict[str, str]
+    prior: Prior | None = None
+    """The one that taught the ensemble, keyed by the fields' names."""
 
 
 class Site(Record):
@@ -75,3 +95,5 @@ class Card(Record):
     sparse_correction: SparseCorrection | None = None
     provenance: Provenance
     site: Site | None = None
+    rivals: dict[str, Rival] = {}  # noqa: RUF012
+    """For a taught model, `prior` and `untaught`."""

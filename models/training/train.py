@@ -67,10 +67,8 @@ def train_bundle(
 
 def _schemes(cohort: Cohort, recipe: Recipe) -> list[Scheme]:
     """The splits that the card reports, the strictest last. One hold-out is steady only in a large cohort."""
-    if recipe.inner_folds == 1 and len(cohort) >= LARGE_COHORT:
-        schemes = [Scheme("hold-out")]
-    else:
-        schemes = [usual_folds(cohort)]
+    is_slow = recipe.inner_folds == 1 and len(cohort) >= LARGE_COHORT
+    schemes = [Scheme("hold-out") if is_slow else usual_folds(cohort)]
     if _can_leave_out_sites(cohort):
         schemes.append(Scheme("hospital"))
     return schemes

@@ -122,7 +122,7 @@ def _with_limits(field: Field, said: FieldPrior, header: str, values: Floats, no
         if len(past):
             notes.append(
                 f"The prior's {side} of {limit:g} for {header!r} is not used, because the column reaches "
-                f"{sign * (sign * past).max():g}. Every value is kept as it is: check that those past {limit:g} are right."
+                f"{sign * (sign * past).max():g}. Every value is kept: check those past {limit:g}."
             )
         else:
             limits[side] = limit
@@ -166,7 +166,7 @@ def _at_each_value(
     if not all(codes[value] for value in distinct.tolist()):
         raise InputError(
             f"The prior gives {cells.name!r} points, but that column holds words: "
-            f'{listed(filter(None, written.values()), 12)}. Give it "levels" in their place, with each word\'s log-odds.'
+            f'{listed(filter(None, written.values()), 12)}. Give it "levels" instead, with the log-odds of each.'
         )
     at, log_odds = zip(*said.points, strict=True)
     return {value: float(np.interp(each[0], at, log_odds)) for value, each in codes.items() if each}
