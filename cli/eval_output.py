@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..eval import Evaluation, NotesEvaluation
-from ..eval.analysis import METRIC_TITLES, Comparison, NotesSummary, Summary, alarms, findings, in_full
+from ..eval.analysis import Comparison, NotesSummary, Summary, alarms, findings, in_full
 from ..eval.report import (
     AT_THRESHOLD,
     Cell,
@@ -27,6 +27,7 @@ from ..eval.report import (
 )
 from ..eval.runs import REPORT
 from ..models.errors import HeartfuseError
+from ..models.measures import METRICS
 from .plain_text import as_flags, printable
 from .terminal import messages, results
 
@@ -141,7 +142,7 @@ def _calls(summary: Summary) -> TextTable:
     """The page's table for the threshold is too wide here, so this one has the chief systems as its columns."""
     systems = [name for name in [*summary.roles.answers, "guideline"] if name in summary.systems]
     rows = [
-        [METRIC_TITLES[metric], *(in_full(summary.systems[name][metric], metric) for name in systems)]
+        [METRICS[metric].title, *(in_full(summary.systems[name][metric], metric) for name in systems)]
         for metric in (*AT_THRESHOLD, "accuracy")
     ]
     return TextTable(f"At a threshold of {summary.threshold:g}", ["", *systems], rows)

@@ -6,14 +6,15 @@ from itertools import combinations
 import numpy as np
 
 from ...models.errors import InputError
+from ...models.measures import Difference, Estimate, estimate, estimates, paired_differences
 from ...models.record import Record
 from ..runs import Manifest
 from ..strategies import Judgement
 from .faithfulness import measure_faithfulness
-from .intervals import Difference, Estimate, estimate, estimates, paired_differences, standing
 from .pairing import Pairing
 from .summarising import is_incomplete
 from .systems import MAIN_SYSTEMS
+from .wording import standing
 
 _MOST_PAIRS_IN_WORDS = 3
 """With more, the conclusion sets each run against the first alone."""
@@ -122,7 +123,7 @@ def _flips(pairing: Pairing, system: str) -> list[Flip]:
     before, *_, after = pairing.predicted(system).values()
     first, *_, last = pairing.runs.values()
     in_first, *_, in_last = pairing.shared.values()
-    is_right = after.calls() == after.is_ill
+    is_right = after.calls == after.is_ill
     return [
         Flip(
             patient=int(first.positions[in_first[at]]) + 1,
@@ -132,7 +133,7 @@ def _flips(pairing: Pairing, system: str) -> list[Flip]:
             is_now_right=bool(is_right[at]),
             reasoning=_last_words(last.judgements[int(in_last[at])]),
         )
-        for at in np.flatnonzero(before.calls() != after.calls()).tolist()
+        for at in np.flatnonzero(before.calls != after.calls).tolist()
     ]
 
 

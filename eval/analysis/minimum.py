@@ -3,23 +3,16 @@
 import re
 from dataclasses import dataclass
 
+from ...models.arrays import reported
 from ...models.errors import InputError
+from ...models.measures import METRICS, SYNONYMS, find_metric
 from .faithfulness import NotesSummary
 from .summary import Summary
 
 _FAITHFULNESS = "faithfulness"
 """The share of an agent's assessments that have no fault."""
 _HIGHER_IS_BETTER = (
-    "auc",
-    "sensitivity",
-    "specificity",
-    "ppv",
-    "npv",
-    "accuracy",
-    "f1",
-    "net_benefit",
-    "recall",
-    "precision",
+    *(name for name in [*METRICS, *SYNONYMS] if find_metric(name).better == "higher"),
     _FAITHFULNESS,
 )
 _FORM = re.compile(
@@ -67,6 +60,7 @@ class Minimum:
         if summary.is_incomplete:
             return f"{system}.{self.metric} cannot be judged: {summary.unanswered:,} patients have no answer."
         value = summary.systems[system][self.metric].value
+        value = None if value is None else reported(value)  # as the user reads it in the JSON
         if value is not None and value >= self.least:
             return None
         return f"{system}.{self.metric} is {'undefined' if value is None else value}, under {self.least:g}."

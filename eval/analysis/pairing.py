@@ -9,8 +9,8 @@ import numpy as np
 
 from ...models.arrays import Floats, Ints
 from ...models.errors import InputError
+from ...models.measures import Predicted
 from ...models.schema import spelling_key
-from .metrics import Predicted
 from .systems import ScoredRun
 
 _FEWEST_TO_RECOGNISE = 10

@@ -9,24 +9,27 @@ import numpy as np
 
 from ...models.arrays import Bools, Ints, logit, reported, sigmoid
 from ...models.guidelines import CATEGORIES, category_positions
-from ...models.measures import fit_intercept
+from ...models.measures import (
+    METRICS,
+    SIGNIFICANCE,
+    Predicted,
+    estimate,
+    estimates,
+    fit_intercept,
+    is_testable,
+    paired_differences,
+    share,
+    standard_error,
+    two_sided_p,
+    with_interval,
+)
 from ...models.schema import Outcome, spelling_key
 from ...models.scoring import VERDICTS
 from ..folds import verdict_positions
 from ..runs import Manifest
 from ..strategies import Judgement
+from .conclusion import alarms, findings
 from .faithfulness import measure_faithfulness
-from .intervals import (
-    SIGNIFICANCE,
-    estimate,
-    estimates,
-    is_testable,
-    paired_differences,
-    standard_error,
-    two_sided_p,
-    with_interval,
-)
-from .metrics import Predicted, auc, share
 from .summary import (
     CategoryFigures,
     Differences,
@@ -38,8 +41,6 @@ from .summary import (
     Summary,
     WeakSubgroup,
     Weight,
-    alarms,
-    findings,
 )
 from .systems import ScoredRun
 
@@ -153,7 +154,7 @@ def _system_categories(scored: ScoredRun, system: str) -> dict[str, CategoryFigu
 def _subgroup(scored: ScoredRun, members: Bools, systems: list[str]) -> Subgroup:
     return Subgroup(
         n=int(members.sum()),
-        prevalence=reported(float(scored.patients.outcomes[members].mean())),
+        prevalence=float(scored.patients.outcomes[members].mean()),
         systems={name: estimates(scored.predicted(name).take(members)) for name in systems},
     )
 
@@ -180,6 +181,7 @@ def _weight(scored: ScoredRun) -> Weight | None:
         fitted=rule.llm_weight,
         findings_weight=rule.findings_weight,
         llm_bias=rule.llm_bias,
+        llm_slope=rule.llm_slope,
         by_fold=[each.llm_weight for each in scored.systems.fold_rules],
     )
 
@@ -192,7 +194,7 @@ def _gate(scored: ScoredRun) -> Gate | None:
     if len({each.case for each in scored.run.judgements}) == len(cases):
         cost = scored.difference(scored.fused_with_gate(True), scored.fused_with_gate(False))
     is_sure = ~cases.uncertain[cases.tested]
-    is_wrong = scored.predicted(scored.served).calls() != scored.patients.outcomes
+    is_wrong = scored.predicted(scored.served).calls != scored.patients.outcomes
     return Gate(
         is_on=scored.manifest.method.gate,
         calls_saved=int(is_sure.sum()),
@@ -218,7 +220,7 @@ def _repeat_spread(scored: ScoredRun) -> float | None:
         if each.probability is not None:
             answers[each.case, each.model, each.role, each.reworded].append(each.probability)
     gaps = [max(repeats) - min(repeats) for repeats in answers.values() if len(repeats) > 1]
-    return reported(sum(gaps) / len(gaps)) if gaps else None
+    return sum(gaps) / len(gaps) if gaps else None
 
 
 def categories(predicted: Predicted, positions: Ints, names: Sequence[str]) -> dict[str, CategoryFigures]:
@@ -250,7 +252,7 @@ def weak_subgroups(predicted: Predicted, subgroups: Mapping[str, Bools]) -> list
             found = find(name, predicted, members)
             if found and found.p < SIGNIFICANCE:
                 p = min(found.p * len(tests) * len(tested), 1)
-                weak.append(found.model_copy(update={"p": float(f"{p:.3g}")}))
+                weak.append(found.model_copy(update={"p": p}))
     return sorted(weak, key=lambda each: each.p)
 
 
@@ -259,15 +261,15 @@ def _poor_discrimination(name: str, predicted: Predicted, members: Bools) -> Wea
     outside = predicted.take(~members)
     if not is_testable(inside) or not is_testable(outside):
         return None
-    own = auc(inside)
-    rest = auc(outside)
+    own = METRICS["auc"].measure(inside)
+    rest = METRICS["auc"].measure(outside)
     if rest.value - own.value < MUCH_LOWER_AUC:
         return None
     influence = np.zeros(len(predicted))
     influence[members] = own.influence
     influence[~members] = -rest.influence
     p = two_sided_p(own.value - rest.value, standard_error(influence, predicted))
-    return WeakSubgroup(name=name, fault="discrimination", auc_of_the_rest=reported(rest.value), p=p)
+    return WeakSubgroup(name=name, fault="discrimination", auc_of_the_rest=rest.value, p=p)
 
 
 def _poor_calibration(name: str, predicted: Predicted, members: Bools) -> WeakSubgroup | None:

@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from ...models.arrays import Bools, Floats, Ints, reported
+from ...models.measures import Difference, Predicted, paired_differences
 from ...models.scoring import VERDICTS, FusionRule
 from ..folds import Cases, verdict_positions
 from ..runs import Run
 from ..strategies import BUILT_IN, Answers, Judgement, JudgementTable, Strategy
 from .fusion_fit import Judged, fit_format_1_rule, fit_rule
-from .intervals import Difference, paired_differences
-from .metrics import Predicted
 
 MAIN_SYSTEMS = ("ensemble", "served", "llm", "fused", "fitted")
 _OTHER_COLUMNS = ("patient", "hospital", "fold", "outcome", "advice", "error")

@@ -141,7 +141,7 @@ class GapExplanation:
 
     def _is_right(self, protocol: Protocol) -> Bools:
         predicted = pooled(list(chain.from_iterable(self.system.runs[protocol])))
-        return predicted.calls() == predicted.outcomes
+        return predicted.calls == predicted.outcomes
 
     def _had_gap(self, protocol: Protocol) -> Bools:
         tested = np.concatenate([file_rows(split.test) for split in self._splits_of(protocol)])

@@ -8,10 +8,10 @@ from scipy.stats import ttest_1samp
 
 from ...models.arrays import Bools, Floats, Ints, reported
 from ...models.cells import header_key
+from ...models.measures import METRICS
 from ...models.schema import Cohort
 from ...models.training import inseparable
 from ...models.training.papers import HYCARD, accuracy_weighted_majority, find_learner, hard_vote
-from ..analysis import METRICS
 from .patients import numbered
 from .protocol import TITLES, Paper, Partition, SplitScores, divide
 from .published import PublishedFigures, PublishedTable
@@ -96,7 +96,9 @@ def _compare(systems: Sequence[System], figures: PublishedFigures) -> list[Ablat
 
     def accuracies(name: str, protocol: Protocol) -> Floats:
         """One row a seed and one column a fold."""
-        return np.array([[METRICS["accuracy"](fold).value for fold in seed] for seed in by_name[name].runs[protocol]])
+        return np.array(
+            [[METRICS["accuracy"].measure(fold).value for fold in seed] for seed in by_name[name].runs[protocol]]
+        )
 
     def gain(rivals: Sequence[str], protocol: Protocol) -> Gain:
         best = max(rivals, key=lambda name: accuracies(name, protocol).mean())

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from ...models.arrays import Floats, Ints
+from ...models.measures import Predicted
 from ...models.progress import Progress
 from ...models.schema import Cohort
 from ...models.scoring import fuse
 from ...models.training import run_all
 from ...models.training.papers import BEST_FIVE, find_learner, soft_vote
-from ..analysis import Predicted
 from ..folds import uci_recording
 from ..llm import ChatSettings, LanguageModel
 from .one_split import run_strategy

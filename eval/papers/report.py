@@ -5,7 +5,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from ...models.files import replacing
-from ..analysis import Predicted
+from ...models.measures import Predicted
 from ..report import (
     TextTable,
     callout,

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from ...models.errors import InputError
+from ...models.measures import Predicted
 from ...models.progress import Progress, silent
 from ...models.schema import Cohort
 from ...models.training import run_all
 from ...models.training.papers import find_learner
-from ..analysis import Predicted
 from . import deep_stacking, hycard_net, voting_fusion
 from .explanation import GapExplanation, describe_shortcuts
 from .language_rows import LanguageModels, asked_rows, recorded_rows

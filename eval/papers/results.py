@@ -6,10 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ...models.arrays import reported
+from ...models.measures import Predicted, Unrounded, find_metric
 from ...models.record import Record
 from ...models.training.papers import DEFAULT_TRIALS
-from ..analysis import METRICS, Predicted
 
 Protocol = Literal["as_published", "sound"]
 PROTOCOLS: dict[Protocol, str] = {"as_published": "Paper's protocol", "sound": "Sound protocol"}
@@ -45,18 +44,18 @@ class Spread(Record):
     """Of accuracy, over the seeds."""
 
     seeds: int
-    deviation: float | None
-    low: float
-    high: float
+    deviation: Unrounded | None
+    low: Unrounded
+    high: Unrounded
 
 
 class PaperRow(Record):
     system: str
     published: float | None
-    as_published: float | None
-    sound: float | None
+    as_published: Unrounded | None
+    sound: Unrounded | None
     spread: dict[Protocol, Spread]
-    metrics: dict[str, dict[str, float]]
+    metrics: dict[str, dict[str, Unrounded]]
     """By column: published, as_published and sound."""
 
 
@@ -114,13 +113,13 @@ def summarise(system: System, published: dict[str, float], *, averages_classes: 
             name: np.array([_measure(name, pooled(folds), averages_classes=averages_classes) for folds in seeds])
             for name in SHOWN_METRICS
         }
-        metrics[protocol] = {name: reported(float(values.mean())) for name, values in by_seed.items()}
+        metrics[protocol] = {name: float(values.mean()) for name, values in by_seed.items()}
         accuracies = by_seed["accuracy"]
         spread[protocol] = Spread(
             seeds=len(seeds),
-            deviation=reported(float(accuracies.std(ddof=1))) if len(seeds) > 1 else None,
-            low=reported(float(accuracies.min())),
-            high=reported(float(accuracies.max())),
+            deviation=float(accuracies.std(ddof=1)) if len(seeds) > 1 else None,
+            low=float(accuracies.min()),
+            high=float(accuracies.max()),
         )
     return PaperRow(
         system=system.name,
@@ -135,10 +134,10 @@ def summarise(system: System, published: dict[str, float], *, averages_classes: 
 def _measure(metric: str, predicted: Predicted, *, averages_classes: bool) -> float:
     def value(seen_as: Predicted) -> float:
         # Precision with nobody called is 0, as in the library that the papers used.
-        return float(np.nan_to_num(METRICS[metric](seen_as).value))
+        return float(np.nan_to_num(find_metric(metric).compute(seen_as).value))
 
     if not averages_classes or metric not in _AVERAGED:
         return value(predicted)
-    of_the_healthy = Predicted(1 - predicted.outcomes, 1.0 - predicted.calls())
+    of_the_healthy = Predicted(1 - predicted.outcomes, 1.0 - predicted.calls)
     share = float(predicted.outcomes.mean())
     return share * value(predicted) + (1 - share) * value(of_the_healthy)

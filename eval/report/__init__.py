@@ -10,16 +10,23 @@ from .comparison_report import (
     flips_in_words,
     flips_table,
 )
+from .drawing import Axis, Band, Figure, Line, Pen, Plot
 from .notes_report import notes_files
 from .prose import llm_findings, usage_in_words
-from .run_report import predictions_frame, run_files, subtitle
+from .run_report import figure_files, predictions_frame, run_files, subtitle
 from .tables import AT_THRESHOLD, category_table, faithfulness_table, paired_table, performance_table
 from .transcripts import CaseStory, Transcripts
 
 __all__ = [
     "AT_THRESHOLD",
+    "Axis",
+    "Band",
     "CaseStory",
     "Cell",
+    "Figure",
+    "Line",
+    "Pen",
+    "Plot",
     "TextTable",
     "Transcripts",
     "callout",
@@ -30,6 +37,7 @@ __all__ = [
     "comparison_subtitle",
     "confusion_matrices",
     "faithfulness_table",
+    "figure_files",
     "flips_in_words",
     "flips_table",
     "folded",

@@ -1,6 +1,7 @@
 """The page, figures and tables of several runs on the patients that they share."""
 
-from ..analysis import METRIC_TITLES, Comparison, Pairing, in_full, in_parts, percent
+from ...models.measures import METRICS
+from ..analysis import Comparison, Pairing, in_full, in_parts, percent
 from ..runs import REPORT
 from .blocks import TextTable, callout, links, page, section, side_by_side
 from .charts import charts
@@ -62,7 +63,7 @@ def changes_table(comparison: Comparison) -> TextTable:
     """Every system that the runs have in common."""
     rows = [
         [
-            f"{system} {METRIC_TITLES[metric]}",
+            f"{system} {METRICS[metric].title}",
             in_parts(change.first, metric).value,
             in_parts(change.second, metric).value,
             in_full(change.difference),

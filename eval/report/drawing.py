@@ -4,6 +4,7 @@ A file must open the same in a browser, a word processor and a drawing program, 
 alone: no style sheet, no clipping and no nested SVG.
 """
 
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ AXIS_HEIGHT = 48
 
 _PLOTS_IN_A_ROW = 3
 _MOST_POINTS = 600
+_MOST_STEPS = 6
 _LETTERS_IN_A_LINE = 38
 _MOST_LINES_OF_A_NAME = 3
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The dashes do the same in black and white.
@@ -47,6 +49,40 @@ GUIDE = Pen("#8a93a0", "3 3", 1)
 SOLID_GUIDE = Pen("#8a93a0", "none", 1)
 
 
+class Axis(NamedTuple):
+    """It runs from its first tick to its last, and by default from 0 to 1."""
+
+    title: str
+    ticks: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8, 1)
+    is_log: bool = False
+    start: float | None = None
+    """Where it starts, if that is before the first tick."""
+
+    @classmethod
+    def covering(cls, title: str, values: Sequence[float] | Floats) -> "Axis":
+        """With a few round ticks, between which all the values lie."""
+        low = float(np.min(values))
+        high = float(np.max(values))
+        least_step = (high - low or 1) / _MOST_STEPS
+        power = 10 ** math.floor(math.log10(least_step))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least_step)
+        counts = range(math.floor(low / step), math.floor(high / step) + 2)
+        return cls(title, [round(step * count, 12) for count in counts])
+
+    def share(self, values: float | Floats) -> Floats:
+        """How far along the axis each value lies, from 0 to 1."""
+        scale = np.log if self.is_log else np.asarray
+        start, end = scale([self.ticks[0] if self.start is None else self.start, self.ticks[-1]])
+        return np.asarray((scale(values) - start) / (end - start))
+
+
+class Band(NamedTuple):
+    """The interval around a line, at each of its points."""
+
+    low: Floats
+    high: Floats
+
+
 @dataclass(frozen=True)
 class Line:
     x: Floats
@@ -56,17 +92,11 @@ class Line:
     """Its entry in the legend, if it has one."""
     note: str = ""
     """A figure at the right of that entry."""
+    band: Band | None = None
 
     @property
     def label_lines(self) -> list[str]:
         return _wrapped(self.label, _LETTERS_IN_A_LINE - len(self.note) * 3 // 4)
-
-
-class Band(NamedTuple):
-    x: Floats
-    low: Floats
-    high: Floats
-    colour: str
 
 
 class Dot(NamedTuple):
@@ -88,15 +118,14 @@ class Histogram(NamedTuple):
 
 @dataclass(frozen=True)
 class Plot:
-    """A square plot whose x axis runs from 0 to 1."""
+    """A square plot."""
 
     title: str
-    x_title: str
-    y_title: str
+    x: Axis
+    y: Axis
     lines: Sequence[Line]
-    y_ticks: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8, 1)
-    y_bottom: float = 0
-    band: Band | None = None
+    notes_heading: str = ""
+    """Says what the figures in the legend are."""
     dots: Sequence[Dot] = ()
     spread: Histogram | None = None
     corner_lines: Sequence[str] = ()
@@ -118,7 +147,7 @@ class Plot:
 
     @property
     def height(self) -> int:
-        legend = TEXT_LINE * sum(len(line.label_lines) for line in self.lines)
+        legend = TEXT_LINE * (bool(self.notes_heading) + sum(len(line.label_lines) for line in self.lines))
         return self.top + self.x_axis + AXIS_HEIGHT + legend + 4
 
     @property
@@ -126,24 +155,26 @@ class Plot:
         return sum(dot.y - dot.x for dot in self.dots) > 0
 
     def across(self, x: float | Floats) -> Floats:
-        return np.asarray(x * SIDE).round(1)
+        return (self.x.share(x) * SIDE).round(1)
 
     def down(self, y: float | Floats) -> Floats:
-        top = self.y_ticks[-1]
-        return np.asarray((top - y) / (top - self.y_bottom) * SIDE).round(1)
+        return ((1 - self.y.share(y).clip(0, 1)) * SIDE).round(1)
 
     def path(self, x: Floats, y: Floats) -> str:
         """Path data for a line, which ends where it leaves the bottom of the plot and starts again where it returns."""
         kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
-        is_inside = y[kept] >= self.y_bottom
+        is_inside = self.y.share(y[kept]) >= 0
         is_joined = np.r_[False, is_inside[1:] | is_inside[:-1]]
         commands = np.where(is_joined, "L", "M").tolist()
         across = self.across(x[kept]).tolist()
-        down = self.down(y[kept].clip(self.y_bottom)).tolist()
+        down = self.down(y[kept]).tolist()
         return "".join(map("{}{:g} {:g}".format, commands, across, down))
 
-    def outline(self, band: Band) -> str:
-        return self.path(np.r_[band.x, band.x[::-1]], np.r_[band.low, band.high[::-1]]) + "Z"
+    def outline(self, x: Floats, band: Band) -> str:
+        """Path data for a band, which is cut off at the plot's edges."""
+        across = self.across(np.r_[x, x[::-1]]).tolist()
+        down = self.down(np.r_[band.low, band.high[::-1]]).tolist()
+        return f"M{'L'.join(map('{:g} {:g}'.format, across, down))}Z"
 
     def bars(self, spread: Histogram, counts: Ints, direction: int) -> str:
         """Path data for one half of the spread. A single patient still shows."""

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...models.arrays import Bools
+from ...models.measures import METRICS
 from ...models.plain_csv import columns_as_csv
-from ..analysis import METRIC_TITLES, Differences, Metrics, ScoredRun, Summary, alarms, findings
+from ..analysis import Differences, Metrics, ScoredRun, Summary, alarms, findings
 from ..runs import PREDICTIONS, REPORT, SUMMARY, Manifest
 from ..strategies import Judgement
 from .blocks import Block, callout, folded, links, page, section, side_by_side, verbatim
@@ -78,7 +79,7 @@ def metric_rows(systems: Metrics) -> list[CsvRow]:
     return [
         {"system": name, "metric": metric, **found[metric].model_dump()}
         for name, found in systems.items()
-        for metric in METRIC_TITLES
+        for metric in METRICS
     ]
 
 
@@ -103,9 +104,11 @@ def _category_rows(summary: Summary) -> list[CsvRow]:
     rows: list[CsvRow] = []
     for system, categories in summary.categories.items():
         for name, category in categories.items():
-            row = {"system": system, "category": name, "patients": category.n, "expected": category.expected}
-            for column, found in {"share": category.share, "observed": category.observed}.items():
-                row |= {column: found.value, f"{column}_low": found.low, f"{column}_high": found.high}
+            figures = category.model_dump()
+            row = {"system": system, "category": name, "patients": category.n, "expected": figures["expected"]}
+            for column in ("share", "observed"):
+                found = figures[column]
+                row |= {column: found["value"], f"{column}_low": found["low"], f"{column}_high": found["high"]}
             rows.append(row)
     return rows
 
@@ -216,8 +219,8 @@ class RunReport:
 
     def _changed_calls(self) -> Block:
         scored = self._scored
-        was_right = scored.predicted(scored.served).calls() == scored.patients.outcomes
-        is_right = scored.predicted("fused").calls() == scored.patients.outcomes
+        was_right = scored.predicted(scored.served).calls == scored.patients.outcomes
+        is_right = scored.predicted("fused").calls == scored.patients.outcomes
         return section(
             "Where fusion changed the call",
             self._listed("Hurt", was_right & ~is_right, is_open=True),

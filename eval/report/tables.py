@@ -5,18 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...models.arrays import Floats
+from ...models.measures import METRICS, PAIRED_METRICS, Difference, Predicted, confusion
 from ...models.schema import Cohort, Field
 from ..analysis import (
     FIELD_FAULTS,
-    METRIC_TITLES,
-    PAIRED_METRICS,
-    Difference,
     Differences,
     Faithfulness,
     Metrics,
-    Predicted,
     Summary,
-    confusion,
     in_parts,
     p_value,
     percent,
@@ -82,7 +78,7 @@ def category_table(summary: Summary, system: str) -> TextTable:
         [
             f"{name.replace('_', ' ')}, {_CATEGORY_RANGES[name]}" if summary.setting else name,
             f"{category.n:,}",
-            in_parts(category.share, "share"),
+            in_parts(category.share, "observed"),
             "n/a" if category.expected is None else f"{category.expected:.1%}",
             in_parts(category.observed, "observed"),
         ]
@@ -114,7 +110,7 @@ def _tested(difference: Difference) -> Cell:
 
 
 def _titles(metrics: Sequence[str]) -> list[str]:
-    return [METRIC_TITLES[metric] for metric in metrics]
+    return [METRICS[metric].title for metric in metrics]
 
 
 def faithfulness_table(faithfulness: Faithfulness | None) -> TextTable | None:

@@ -29,6 +29,13 @@ class FusionRule:
     """The weight of what the other findings changed in its judgement."""
     llm_bias: float = 0.0
     """How far it overstates risk, in log-odds."""
+    llm_slope: float = 1.0
+    """What its log-odds are multiplied by, before the bias is taken off. Above 1, it is too cautious."""
+
+    @property
+    def recalibrates(self) -> bool:
+        """Whether the judgement is corrected before it is pooled."""
+        return (self.llm_bias, self.llm_slope) != (0, 1)
 
     def fuse(self, served: Probability, llm: Probability, llm_from_fields: Probability | None = None) -> Probability:
         """Where `llm_from_fields` is None or NaN, `llm` is pooled and there is no second step."""
@@ -43,7 +50,8 @@ class FusionRule:
         return fuse(served, self.unbiased(llm), self.llm_weight)
 
     def unbiased(self, llm: Probability) -> Probability:
-        return sigmoid(logit(llm) - self.llm_bias)
+        """The judgement, recalibrated."""
+        return sigmoid(self.llm_slope * logit(llm) - self.llm_bias)
 
 
 def fuse(served: Probability, llm: Probability, llm_weight: float = DEFAULT_LLM_WEIGHT) -> Probability:

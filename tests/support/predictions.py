@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from heartfuse.eval.analysis import Predicted
 from heartfuse.models.arrays import logit, sigmoid
+from heartfuse.models.measures import Predicted
 from heartfuse.tools import load_bundle
 
 from .evaluating import invented_patients

@@ -19,9 +19,8 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.stats.contingency_tables import Table2x2
 from statsmodels.stats.proportion import proportion_confint
 
-from heartfuse.eval.analysis import confusion
-from heartfuse.eval.analysis.intervals import estimate, estimates, paired_differences
-from heartfuse.eval.report.charts import calibration_curve, roc_curve
+from heartfuse.eval.analysis import calibration_curve, roc_curve
+from heartfuse.models.measures import confusion, estimate, estimates, paired_differences
 from support.predictions import simulated
 
 

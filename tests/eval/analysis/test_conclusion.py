@@ -5,7 +5,8 @@ import zlib
 
 import pytest
 
-from heartfuse.eval.analysis.intervals import Difference, p_value
+from heartfuse.eval.analysis import p_value
+from heartfuse.models.measures import Difference
 from support.endpoint import patient_text, rule_of_thumb, says, turn
 from support.evaluating import as_json, heartfuse, write_csv
 from support.predictions import patients_of_a_site

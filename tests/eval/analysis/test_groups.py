@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from heartfuse.eval.analysis.metrics import Predicted
 from heartfuse.eval.analysis.summarising import categories, weak_subgroups
 from heartfuse.models.arrays import sigmoid
+from heartfuse.models.measures import Predicted
 
 PATIENTS = np.arange(600)
 SUBGROUPS = {"women": PATIENTS % 3 == 0, "men": PATIENTS % 3 != 0} | {

@@ -1,20 +1,16 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartfuse.eval.analysis.intervals import estimate, estimates, paired_differences
-from heartfuse.eval.analysis.metrics import METRICS, Predicted, net_benefit
-from heartfuse.eval.report.charts import (
-    DECISION_THRESHOLDS,
+from heartfuse.eval.analysis import (
     calibration_curve,
     calibration_groups,
-    decision_curve,
     spread,
 )
 from heartfuse.models.arrays import logit, sigmoid
+from heartfuse.models.measures import METRICS, Predicted, estimate, estimates, paired_differences
 from support.predictions import simulated
 
 ANY_PATIENTS = st.lists(st.tuples(st.integers(0, 1), st.floats(0, 1) | st.just(np.nan)), min_size=1, max_size=60)
@@ -24,7 +20,7 @@ def test_a_95_percent_interval_holds_the_truth_that_often():
     population = simulated(100_000, 999, threshold=0.4)[0]
     samples = [estimates(simulated(300, seed, threshold=0.4)[0]) for seed in range(400)]
     for name, metric in METRICS.items():
-        truth = metric(population).value
+        truth = metric.measure(population).value
         assert 0.92 <= np.mean([found[name].low <= truth <= found[name].high for found in samples]) <= 0.98, name
 
 
@@ -84,5 +80,3 @@ def test_any_predictions_give_an_ordered_interval_or_none(patients, threshold):
 def test_the_curves_count_every_patient_as_the_metrics_do(patients):
     predicted = Predicted(*map(np.array, zip(*patients, strict=True)))
     assert np.sum(spread(predicted)) == sum(group.patients for group in calibration_groups(predicted)) == len(patients)
-    benefits = [net_benefit(replace(predicted, threshold=threshold)).value for threshold in DECISION_THRESHOLDS[::7]]
-    assert decision_curve(predicted)[::7] == pytest.approx(benefits)

@@ -13,7 +13,6 @@ need_module("sklearn", "train")
 from scipy.stats import ttest_rel
 from sklearn.metrics import precision_recall_fscore_support
 
-from heartfuse.eval.analysis import Predicted
 from heartfuse.eval.papers import deep_stacking
 from heartfuse.eval.papers.explanation import describe_shortcuts
 from heartfuse.eval.papers.hycard_net import paired_p
@@ -21,6 +20,7 @@ from heartfuse.eval.papers.patients import file_rows, numbered
 from heartfuse.eval.papers.published import published_table
 from heartfuse.eval.papers.reproduction import PAPERS, choose_size, draw
 from heartfuse.eval.papers.results import RunSize, System, summarise
+from heartfuse.models.measures import Predicted
 
 BRFSS = published_table("deep-stacking", ["AgeCategory", "GenHealth", "DiffWalking"])
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heartfuse.eval.analysis import Predicted
 from heartfuse.eval.llm import Exchange
 from heartfuse.eval.report import CaseStory, Transcripts
 from heartfuse.eval.report.charts import charts
 from heartfuse.eval.report.tables import patient_table
+from heartfuse.models.measures import Predicted
 from heartfuse.models.uci import uci_cohort
 from support.evaluating import read_csv
 

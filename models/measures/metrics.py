@@ -7,15 +7,21 @@ method, and for calibration the sandwich estimator.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...models.arrays import Bools, Floats, Ints
-from ...models.measures import fit_intercept, fit_slope, placements
+from ..arrays import Bools, Floats, Ints
+from .regression import fit_intercept, fit_slope
+from .scores import placements
 
 DEFAULT_THRESHOLD = 0.5
+FEWEST_FOR_A_FIGURE = 5
+"""Of each outcome, for a metric that sets those with it against those without."""
+FEWEST_FOR_A_TEST = 10
+"""Of each outcome. With fewer, the normal approximation behind a test is not to be trusted, and none is made."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +47,19 @@ class Predicted:
         """The probabilities with 0.5 for a failure, which says nothing either way."""
         return np.nan_to_num(self.probabilities, nan=0.5)
 
+    @cached_property
+    def rarer_outcome(self) -> int:
+        """How many people have the rarer of the two outcomes."""
+        if self.people is None:
+            return int(np.bincount(self.is_ill, minlength=2).min())
+        return min(np.count_nonzero(np.bincount(self.people[group])) for group in (self.is_ill, ~self.is_ill))
+
+    @property
+    def threshold_odds(self) -> float:
+        """What one needless test costs, as a share of one case found."""
+        return self.threshold / (1 - self.threshold)
+
+    @cached_property
     def calls(self) -> Bools:
         """Who is called positive. A failure is the wrong call, so that failing never pays."""
         return np.where(np.isnan(self.probabilities), ~self.is_ill, self.probabilities >= self.threshold)
@@ -54,8 +73,7 @@ class Predicted:
         return influence if self.people is None else np.bincount(self.people, influence).astype(float)
 
 
-@dataclass(frozen=True, eq=False)
-class Measured:
+class Measured(NamedTuple):
     value: float
     """NaN where the metric is undefined."""
     influence: Floats
@@ -63,11 +81,30 @@ class Measured:
     """For a share, the number of patients that it is a share of."""
     is_ratio: bool = False
     """A ratio's interval is taken on the log scale."""
+    least_error: float = 0
+    """A floor under the standard error, where too few patients stand behind the influences."""
+
+
+class Metric(NamedTuple):
+    """All that is known of one metric. A new entry in METRICS reaches the JSON, the CSV files and `fail_under`."""
+
+    title: str
+    compute: Callable[[Predicted], Measured]
+    decimals: int = 1
+    is_percentage: bool = False
+    better: Literal["higher", "lower"] | None = None
+    is_paired: bool = False
+    """Whether systems are tested against each other by it."""
+    fewest: int = 0
+    """The people of each outcome without whom it has no figure."""
+
+    def measure(self, predicted: Predicted) -> Measured:
+        return self.compute(predicted) if predicted.rarer_outcome >= self.fewest else _undefined(len(predicted))
 
 
 def confusion(predicted: Predicted) -> Ints:
     """Counts, with a row for each outcome and a column for each call."""
-    return np.bincount(2 * predicted.is_ill + predicted.calls(), minlength=4).reshape(2, 2)
+    return np.bincount(2 * predicted.is_ill + predicted.calls, minlength=4).reshape(2, 2)
 
 
 def share(parts: Floats | Bools, wholes: Floats | Bools | None = None) -> Measured:
@@ -81,15 +118,21 @@ def share(parts: Floats | Bools, wholes: Floats | Bools | None = None) -> Measur
     return Measured(value, (parts - value * wholes) / total, total)
 
 
+def mean(values: Floats) -> Measured:
+    return share(values)._replace(trials=None)
+
+
 def auc(predicted: Predicted) -> Measured:
     is_ill = predicted.is_ill
-    ill = int(is_ill.sum())
-    well = len(predicted) - ill
-    if not ill or not well:
+    rarer = predicted.rarer_outcome
+    if not rarer:
         return _undefined(len(predicted))
     placed = placements(is_ill, predicted.filled)
     value = float(placed[is_ill].mean())
-    return Measured(value, (placed - value) / np.where(is_ill, ill, well), min(ill, well))
+    influence = (placed - value) / np.where(is_ill, is_ill.sum(), (~is_ill).sum())
+    # A few cases cannot show their own spread, so they get the largest error that an AUC can have.
+    least_error = math.sqrt(value * (1 - value) / rarer) if rarer < FEWEST_FOR_A_TEST else 0
+    return Measured(value, influence, rarer, least_error=least_error)
 
 
 def brier(predicted: Predicted) -> Measured:
@@ -121,66 +164,74 @@ def calibration_intercept(predicted: Predicted) -> Measured:
 
 
 def sensitivity(predicted: Predicted) -> Measured:
-    return _share_among(predicted.calls(), predicted.is_ill)
+    return _share_among(predicted.calls, predicted.is_ill)
 
 
 def specificity(predicted: Predicted) -> Measured:
-    return _share_among(~predicted.calls(), ~predicted.is_ill)
+    return _share_among(~predicted.calls, ~predicted.is_ill)
 
 
 def ppv(predicted: Predicted) -> Measured:
-    return _share_among(predicted.is_ill, predicted.calls())
+    return _share_among(predicted.is_ill, predicted.calls)
 
 
 def npv(predicted: Predicted) -> Measured:
-    return _share_among(~predicted.is_ill, ~predicted.calls())
+    return _share_among(~predicted.is_ill, ~predicted.calls)
 
 
 def lr_positive(predicted: Predicted) -> Measured:
-    return _likelihood_ratio(predicted.calls(), predicted.is_ill)
+    return _likelihood_ratio(predicted.calls, predicted.is_ill)
 
 
 def lr_negative(predicted: Predicted) -> Measured:
-    return _likelihood_ratio(~predicted.calls(), predicted.is_ill)
+    return _likelihood_ratio(~predicted.calls, predicted.is_ill)
 
 
 def accuracy(predicted: Predicted) -> Measured:
-    return share(predicted.calls() == predicted.is_ill)
+    return share(predicted.calls == predicted.is_ill)
 
 
 def f1(predicted: Predicted) -> Measured:
-    calls = predicted.calls()
+    calls = predicted.calls
     return share(calls & predicted.is_ill, (calls + predicted.outcomes) / 2)
 
 
 def net_benefit(predicted: Predicted) -> Measured:
     """True positives less false ones at the threshold's odds, for each patient."""
-    odds = predicted.threshold / (1 - predicted.threshold)
-    gains = np.where(predicted.calls(), np.where(predicted.is_ill, 1, -odds), 0)
-    return replace(share(gains), trials=None)
+    return mean(predicted.calls * np.where(predicted.is_ill, 1, -predicted.threshold_odds))
 
 
-METRICS: dict[str, Callable[[Predicted], Measured]] = {
-    "auc": auc,
-    "brier": brier,
-    "observed": observed,
-    "expected": expected,
-    "observed_over_expected": observed_over_expected,
-    "calibration_slope": calibration_slope,
-    "calibration_intercept": calibration_intercept,
-    "sensitivity": sensitivity,
-    "specificity": specificity,
-    "ppv": ppv,
-    "npv": npv,
-    "lr_positive": lr_positive,
-    "lr_negative": lr_negative,
-    "accuracy": accuracy,
-    "net_benefit": net_benefit,
-    "f1": f1,
-    # Machine learning's names for two of the above.
-    "recall": sensitivity,
-    "precision": ppv,
+def tests_avoided(predicted: Predicted) -> Measured:
+    """For each 100 patients, the tests saved against testing everyone, less those that each missed case is worth."""
+    return mean(100 * ~predicted.calls * np.where(predicted.is_ill, -1 / predicted.threshold_odds, 1))
+
+
+METRICS = {
+    "auc": Metric("AUC", auc, 3, better="higher", is_paired=True, fewest=FEWEST_FOR_A_FIGURE),
+    "brier": Metric("Brier", brier, 3, better="lower", is_paired=True),
+    "observed": Metric("Observed", observed, is_percentage=True),
+    "expected": Metric("Expected", expected, is_percentage=True),
+    "observed_over_expected": Metric("O/E", observed_over_expected, 2),
+    "calibration_slope": Metric("Slope", calibration_slope, 2, fewest=FEWEST_FOR_A_FIGURE),
+    "calibration_intercept": Metric("Intercept", calibration_intercept, 2, fewest=FEWEST_FOR_A_FIGURE),
+    "sensitivity": Metric("Sensitivity", sensitivity, is_percentage=True, better="higher"),
+    "specificity": Metric("Specificity", specificity, is_percentage=True, better="higher"),
+    "ppv": Metric("PPV", ppv, is_percentage=True, better="higher"),
+    "npv": Metric("NPV", npv, is_percentage=True, better="higher"),
+    "lr_positive": Metric("LR+", lr_positive, 2, fewest=FEWEST_FOR_A_FIGURE),
+    "lr_negative": Metric("LR-", lr_negative, 2, fewest=FEWEST_FOR_A_FIGURE),
+    "accuracy": Metric("Accuracy", accuracy, is_percentage=True, better="higher", is_paired=True),
+    "net_benefit": Metric("Net benefit", net_benefit, 3, better="higher", is_paired=True),
+    "tests_avoided": Metric("Tests avoided", tests_avoided, better="higher"),
+    "f1": Metric("F1", f1, 3, better="higher"),
 }
+SYNONYMS = {"recall": "sensitivity", "precision": "ppv"}
+"""Machine learning's names for two of them."""
+PAIRED_METRICS = tuple(name for name, metric in METRICS.items() if metric.is_paired)
+
+
+def find_metric(name: str) -> Metric:
+    return METRICS[SYNONYMS.get(name, name)]
 
 
 def _share_among(counted: Bools, group: Bools) -> Measured:
