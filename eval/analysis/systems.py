@@ -124,7 +124,13 @@ class ScoredRun:
         return [each for each in self.run.judgements if not each.reworded]
 
     def _predicted(self, probabilities: Floats) -> Predicted:
-        return Predicted(self.patients.outcomes, probabilities, self.manifest.design.threshold, self.patients.groups)
+        return Predicted(
+            self.patients.outcomes,
+            probabilities,
+            self.manifest.design.threshold,
+            self.patients.groups,
+            trusts_few_cases=self.manifest.heartfuse_run_format < 3,
+        )
 
     def _without_fitting(self, combined: Mapping[str, Floats], gate: bool) -> dict[str, Floats]:
         return build_systems(self.run.cases, combined, gate, lambda _: FusionRule()).probabilities

@@ -78,12 +78,8 @@ def _decision_chart(systems: Predictions) -> Figure:
     lines: list[Line] = []
     numbers: Rows = []
     for number, (name, predicted) in enumerate((systems | everyone).items()):
-        curve = decision_curve(predicted)
-        benefits = np.array([each.value for each in curve])
-        band = Band(
-            np.array([each.value if each.low is None else each.low for each in curve]),
-            np.array([each.value if each.high is None else each.high for each in curve]),
-        )
+        benefits, *ends = np.array([(each.value, each.low, each.high) for each in decision_curve(predicted)]).T
+        band = Band(*ends)
         pen = GUIDE if name in everyone else Pen.numbered(number)
         lines.append(Line(DECISION_THRESHOLDS, benefits, pen, name, band=None if number else band))
         numbers += _rows({"system": name}, threshold=DECISION_THRESHOLDS, net_benefit=benefits, **band._asdict())

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, reported
-from ..measures import auc, brier, fit_intercept, fit_slope, placements, wilson_interval
+from ..measures import Estimate, Predicted, auc, brier, estimate
 from ..schema import Cohort
 from ..scoring import Cuts
 from .card import HeldOut, VerdictRecord
@@ -16,19 +16,19 @@ _FEWEST_LIKELY = 10
 _FEWEST_CASES_IN_SUBGROUP = round(1 / MISSED_SHARE)
 
 
-def held_out_figures(method: str, outcomes: Ints, probabilities: Floats) -> HeldOut:
-    slope = fit_slope(outcomes, probabilities)
-    intercept = fit_intercept(outcomes, probabilities)
+def held_out_figures(method: str, outcomes: Ints, probabilities: Floats, people: Ints | None = None) -> HeldOut:
+    """Those that an evaluation gives the same predictions. Rows with one number in `people` count as one."""
+    predicted = Predicted(outcomes, probabilities, people=people)
     return HeldOut(
         method=method,
         patients=len(outcomes),
         auc=reported(auc(outcomes, probabilities)),
-        auc_interval=_auc_interval(outcomes, probabilities),
+        auc_interval=_ends(estimate("auc", predicted)),
         brier=reported(brier(outcomes, probabilities)),
-        brier_interval=_brier_interval(outcomes, probabilities),
-        accuracy=reported(float(np.mean((probabilities >= 0.5) == outcomes))),
-        calibration_slope=reported(slope.value) if slope else None,
-        calibration_intercept=reported(intercept.value) if intercept else None,
+        brier_interval=_ends(estimate("brier", predicted)),
+        accuracy=reported(float(np.mean(predicted.calls == outcomes))),
+        calibration_slope=estimate("calibration_slope", predicted).model_dump()["value"],
+        calibration_intercept=estimate("calibration_intercept", predicted).model_dump()["value"],
     )
 
 
@@ -90,22 +90,5 @@ def _record(site: str, diseased: Bools, probabilities: Floats, positions: Ints) 
     )
 
 
-def _auc_interval(outcomes: Ints, probabilities: Floats) -> tuple[float, float] | None:
-    """On DeLong's variance. A perfect AUC has none."""
-    value = auc(outcomes, probabilities)
-    if not 0 < value < 1:
-        return None
-    placed = placements(outcomes, probabilities)
-    variance = sum(placed[outcomes == outcome].var() / (outcomes == outcome).sum() for outcome in (0, 1))
-    return _interval(value, variance, len(outcomes))
-
-
-def _brier_interval(outcomes: Ints, probabilities: Floats) -> tuple[float, float]:
-    errors = (probabilities - outcomes) ** 2
-    return _interval(float(errors.mean()), float(errors.var()) / len(errors), len(errors))
-
-
-def _interval(value: float, variance: float, patients: int) -> tuple[float, float]:
-    """The one that an evaluation gives the same figure."""
-    low, high = wilson_interval(value, float(np.sqrt(variance)), patients)
-    return reported(low), reported(high)
+def _ends(found: Estimate) -> tuple[float, float] | None:
+    return None if found.low is None or found.high is None else (reported(found.low), reported(found.high))

@@ -18,9 +18,7 @@ from .intervals import (
     two_sided_p,
     with_interval,
 )
-from .intervals import _wilson_interval as wilson_interval
 from .metrics import (
-    FEWEST_FOR_A_FIGURE,
     FEWEST_FOR_A_TEST,
     METRICS,
     PAIRED_METRICS,
@@ -32,10 +30,9 @@ from .metrics import (
     share,
 )
 from .regression import fit_intercept, fit_logistic, fit_slope
-from .scores import auc, brier, log_loss, placements
+from .scores import auc, brier, log_loss
 
 __all__ = [
-    "FEWEST_FOR_A_FIGURE",
     "FEWEST_FOR_A_TEST",
     "METRICS",
     "PAIRED_METRICS",
@@ -63,10 +60,8 @@ __all__ = [
     "paired_difference",
     "paired_differences",
     "paired_mean",
-    "placements",
     "share",
     "standard_error",
     "two_sided_p",
-    "wilson_interval",
     "with_interval",
 ]

@@ -69,12 +69,12 @@ def with_interval(measured: Measured, predicted: Predicted) -> Estimate:
     if measured.trials is not None:
         low, high = _wilson_interval(value, error, measured.trials)
         return Estimate(value=value, low=min(low, value), high=max(high, value))
+    if not measured.is_ratio:
+        return Estimate(value=value, low=value - Z * error, high=value + Z * error)
     if error <= _NO_ERROR:
-        return Estimate(value=value)  # patients who are all alike say nothing of its spread
-    if measured.is_ratio:
-        factor = math.exp(min(Z * error / value, _LARGEST_LOG_REACH))
-        return Estimate(value=value, low=value / factor, high=value * factor)
-    return Estimate(value=value, low=value - Z * error, high=value + Z * error)
+        return Estimate(value=value)  # an empty cell leaves the log method no interval
+    factor = math.exp(min(Z * error / value, _LARGEST_LOG_REACH))
+    return Estimate(value=value, low=value / factor, high=value * factor)
 
 
 def paired_difference(metric: str, first: Predicted, second: Predicted) -> Difference:

@@ -7,7 +7,7 @@ method, and for calibration the sandwich estimator.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -18,10 +18,10 @@ from .regression import fit_intercept, fit_slope
 from .scores import placements
 
 DEFAULT_THRESHOLD = 0.5
-FEWEST_FOR_A_FIGURE = 5
-"""Of each outcome, for a metric that sets those with it against those without."""
+FEWEST_FOR_AN_AUC = 3
+"""People of each outcome."""
 FEWEST_FOR_A_TEST = 10
-"""Of each outcome. With fewer, the normal approximation behind a test is not to be trusted, and none is made."""
+"""With fewer, the normal approximation behind a test, or behind a slope's interval, is not to be trusted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,8 @@ class Predicted:
     """A probability of this or more is a positive call."""
     people: Ints | None = None
     """Rows with the same number belong together, and count as one observation in every interval."""
+    trusts_few_cases: bool = False
+    """Every figure is given as usual, however few the cases. Runs that were stored with such figures keep them."""
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -54,6 +56,9 @@ class Predicted:
             return int(np.bincount(self.is_ill, minlength=2).min())
         return min(np.count_nonzero(np.bincount(self.people[group])) for group in (self.is_ill, ~self.is_ill))
 
+    def has_too_few(self, fewest: int) -> bool:
+        return self.rarer_outcome < fewest and not self.trusts_few_cases
+
     @property
     def threshold_odds(self) -> float:
         """What one needless test costs, as a share of one case found."""
@@ -66,7 +71,7 @@ class Predicted:
 
     def take(self, chosen: Ints | Bools) -> "Predicted":
         people = None if self.people is None else self.people[chosen]
-        return Predicted(self.outcomes[chosen], self.probabilities[chosen], self.threshold, people)
+        return replace(self, outcomes=self.outcomes[chosen], probabilities=self.probabilities[chosen], people=people)
 
     def by_person(self, influence: Floats) -> Floats:
         """The rows' influences, added up for each person."""
@@ -99,7 +104,7 @@ class Metric(NamedTuple):
     """The people of each outcome without whom it has no figure."""
 
     def measure(self, predicted: Predicted) -> Measured:
-        return self.compute(predicted) if predicted.rarer_outcome >= self.fewest else _undefined(len(predicted))
+        return _undefined(len(predicted)) if predicted.has_too_few(self.fewest) else self.compute(predicted)
 
 
 def confusion(predicted: Predicted) -> Ints:
@@ -131,7 +136,7 @@ def auc(predicted: Predicted) -> Measured:
     value = float(placed[is_ill].mean())
     influence = (placed - value) / np.where(is_ill, is_ill.sum(), (~is_ill).sum())
     # A few cases cannot show their own spread, so they get the largest error that an AUC can have.
-    least_error = math.sqrt(value * (1 - value) / rarer) if rarer < FEWEST_FOR_A_TEST else 0
+    least_error = math.sqrt(value * (1 - value) / rarer) if predicted.has_too_few(FEWEST_FOR_A_TEST) else 0
     return Measured(value, influence, rarer, least_error=least_error)
 
 
@@ -207,19 +212,19 @@ def tests_avoided(predicted: Predicted) -> Measured:
 
 
 METRICS = {
-    "auc": Metric("AUC", auc, 3, better="higher", is_paired=True, fewest=FEWEST_FOR_A_FIGURE),
+    "auc": Metric("AUC", auc, 3, better="higher", is_paired=True, fewest=FEWEST_FOR_AN_AUC),
     "brier": Metric("Brier", brier, 3, better="lower", is_paired=True),
     "observed": Metric("Observed", observed, is_percentage=True),
     "expected": Metric("Expected", expected, is_percentage=True),
     "observed_over_expected": Metric("O/E", observed_over_expected, 2),
-    "calibration_slope": Metric("Slope", calibration_slope, 2, fewest=FEWEST_FOR_A_FIGURE),
-    "calibration_intercept": Metric("Intercept", calibration_intercept, 2, fewest=FEWEST_FOR_A_FIGURE),
+    "calibration_slope": Metric("Slope", calibration_slope, 2, fewest=FEWEST_FOR_A_TEST),
+    "calibration_intercept": Metric("Intercept", calibration_intercept, 2, fewest=FEWEST_FOR_AN_AUC),
     "sensitivity": Metric("Sensitivity", sensitivity, is_percentage=True, better="higher"),
     "specificity": Metric("Specificity", specificity, is_percentage=True, better="higher"),
     "ppv": Metric("PPV", ppv, is_percentage=True, better="higher"),
     "npv": Metric("NPV", npv, is_percentage=True, better="higher"),
-    "lr_positive": Metric("LR+", lr_positive, 2, fewest=FEWEST_FOR_A_FIGURE),
-    "lr_negative": Metric("LR-", lr_negative, 2, fewest=FEWEST_FOR_A_FIGURE),
+    "lr_positive": Metric("LR+", lr_positive, 2, fewest=FEWEST_FOR_A_TEST),
+    "lr_negative": Metric("LR-", lr_negative, 2, fewest=FEWEST_FOR_A_TEST),
     "accuracy": Metric("Accuracy", accuracy, is_percentage=True, better="higher", is_paired=True),
     "net_benefit": Metric("Net benefit", net_benefit, 3, better="higher", is_paired=True),
     "tests_avoided": Metric("Tests avoided", tests_avoided, better="higher"),

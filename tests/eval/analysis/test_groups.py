@@ -42,5 +42,8 @@ def test_the_subgroup_that_is_served_much_worse_is_named_with_its_fault(for_wome
 def test_each_category_has_its_share_and_its_rate_and_an_empty_one_stays():
     predicted = Predicted(np.array([0, 0, 0, 1, 1]), np.array([0.1, 0.1, 0.2, 0.2, 0.9]))
     found = categories(predicted, np.array([0, 0, 0, 0, 2]), ["low", "middle", "high"])
-    figures = {name: (each.n, each.share.value, each.observed.value, each.expected) for name, each in found.items()}
+    figures = {
+        name: (each.n, each.share.value, each.observed.value, each.model_dump()["expected"])
+        for name, each in found.items()
+    }
     assert figures == {"low": (4, 0.8, 0.25, 0.15), "middle": (0, 0, None, None), "high": (1, 0.2, 1, 0.9)}

@@ -46,7 +46,8 @@ def test_equal_systems_differ_beyond_chance_one_time_in_twenty():
 def test_repeating_every_patient_does_not_narrow_an_interval():
     once = simulated(100, 0)[0]
     rows = np.tile(np.arange(100), 3)
-    assert estimates(replace(once.take(rows), people=rows)) == estimates(once)
+    for name, thrice in estimates(replace(once.take(rows), people=rows)).items():
+        assert vars(thrice) == pytest.approx(vars(estimate(name, once))), name
 
 
 def test_two_right_and_two_failed_of_eight_is_two_of_eight():
