@@ -19,10 +19,10 @@ from .analysis import (
 from .folds import (
     RECORDED_MODEL,
     Cases,
-    Design,
+    HeldOutCohort,
     Question,
+    Selection,
     Split,
-    Study,
     Subset,
     Workers,
     make_cases,
@@ -31,14 +31,14 @@ from .folds import (
     without_seen_outcomes,
 )
 from .llm import DryRun
-from .options import as_list, read_options, study_for
+from .options import as_list, held_out_for, read_options
 from .report import (
     comparison_files,
 )
 from .results import BaseEvaluation, ComparedRuns, Evaluation, NotesEvaluation
 from .runs import (
     Run,
-    describe_inquiry,
+    describe_judges,
     describe_run,
     destination,
     find_run,
@@ -47,7 +47,7 @@ from .runs import (
     save_comparison,
     save_results,
 )
-from .strategies import BUILT_IN, Inquiry, Judgement, Method, Strategy, is_agent
+from .strategies import BUILT_IN, Judgement, Judges, Prompting, Strategy, is_agent
 
 if TYPE_CHECKING:
     from ..models.data import TableSource
@@ -112,31 +112,33 @@ def evaluate(
     nothing is sent, and the result says what would be.
     """
     options = dict(locals())
-    design, inquiry = read_options(options)
+    selection, judges = read_options(options)
     minimums = _read_minimums(fail_under)
     unlabelled = None
-    table_design = design
-    if inquiry.method.notes is not None:
+    table_selection = selection
+    if judges.prompting.notes is not None:
         from .notes import open_notes  # it loads the table reader, which a cached evaluation does without
 
-        table_design, unlabelled = open_notes(design, inquiry)
+        table_selection, unlabelled = open_notes(selection, judges)
     for minimum in minimums:
-        minimum.check(has_outcomes=not unlabelled, has_agent=is_agent(inquiry.strategy))
-    if not inquiry.models:
-        _refuse_idle_options(design, inquiry.method, options, has_stand_in=bool(unlabelled and unlabelled.is_shipped))
+        minimum.check(has_outcomes=not unlabelled, has_agent=is_agent(judges.strategy))
+    if not judges.models:
+        _refuse_idle_options(
+            selection, judges.prompting, options, has_stand_in=bool(unlabelled and unlabelled.is_shipped)
+        )
     folder = None if out is None or dry_run else destination(Path(out))
 
     if unlabelled:
         if dry_run:
-            return inquiry.dry_run(unlabelled.questions(unlabelled.chosen(design)))
-        evaluation = NotesEvaluation(unlabelled.run(design, inquiry, progress), minimums=minimums)
+            return judges.dry_run(unlabelled.questions(unlabelled.chosen(selection)))
+        evaluation = NotesEvaluation(unlabelled.run(selection, judges, progress), minimums=minimums)
     else:
-        study = study_for(table_design, inquiry, Workers(scheduler, progress))
-        study = replace(study, design=design)  # the run records the table's path, and not the table as it was read
+        held_out = held_out_for(table_selection, judges, Workers(scheduler, progress))
+        held_out = replace(held_out, selection=selection)  # a run records the table's path
         if dry_run:
-            _, questions = _questions(study, inquiry)
-            return inquiry.dry_run(questions)
-        run = _ask(study, inquiry, progress) if inquiry.models else _without_asking(study, inquiry.method)
+            _, questions = _questions(held_out, judges)
+            return judges.dry_run(questions)
+        run = _ask(held_out, judges, progress) if judges.models else _without_asking(held_out, judges.prompting)
         evaluation = Evaluation(run, minimums=minimums)
     if folder:
         evaluation.write(folder)
@@ -177,41 +179,41 @@ def _read_minimums(fail_under: Names | float) -> list[Minimum]:
     return [Minimum.parse(str(each)) for each in as_list(fail_under)]
 
 
-def _questions(study: Study, inquiry: Inquiry) -> tuple[Cases, list[Question]]:
-    cases = make_cases(study, study.chosen())
-    is_asked = cases.asked(inquiry.method.gate)
-    questions = [question for question in make_questions(study, cases) if is_asked[question.case]]
-    if inquiry.memorisation:
-        cases, reworded = reword(study, cases, questions)
+def _questions(held_out: HeldOutCohort, judges: Judges) -> tuple[Cases, list[Question]]:
+    cases = make_cases(held_out, held_out.chosen())
+    is_asked = cases.asked(judges.prompting.gate)
+    questions = [question for question in make_questions(held_out, cases) if is_asked[question.case]]
+    if judges.memorisation:
+        cases, reworded = reword(held_out, cases, questions)
         questions += reworded
     return cases, questions
 
 
-def _ask(study: Study, inquiry: Inquiry, progress: Progress) -> Run:
-    method = inquiry.method
-    cases, questions = _questions(study, inquiry)
-    replies = inquiry.ask(questions, progress)
-    manifest = describe_run(study, "endpoint", notes=replies.notes, **describe_inquiry(inquiry, replies))
+def _ask(held_out: HeldOutCohort, judges: Judges, progress: Progress) -> Run:
+    prompting = judges.prompting
+    cases, questions = _questions(held_out, judges)
+    replies = judges.ask(questions, progress)
+    manifest = describe_run(held_out, "endpoint", notes=replies.notes, **describe_judges(judges, replies))
     plain = [each for each in replies.judgements if not each.reworded]
-    cases = without_seen_outcomes(study, cases, ((each.case, each.examples) for each in plain if each.examples))
+    cases = without_seen_outcomes(held_out, cases, ((each.case, each.examples) for each in plain if each.examples))
     run = Run(manifest, cases, replies.judgements, replies.exchanges)
-    if method.strategy in BUILT_IN or not plain:
+    if prompting.strategy in BUILT_IN or not plain:
         return run
     # A user's strategy will not be at hand when the run is opened again, so what it combines is stored.
-    combined = combine_by_fold(inquiry.strategy, cases, plain, method.gate)
+    combined = combine_by_fold(judges.strategy, cases, plain, prompting.gate)
     if reworded := [each for each in replies.judgements if each.reworded]:
-        combined[REWORDED] = combine_by_fold(inquiry.strategy, cases, reworded, method.gate)["llm"]
+        combined[REWORDED] = combine_by_fold(judges.strategy, cases, reworded, prompting.gate)["llm"]
     return replace(run, combined=combined)
 
 
-def _without_asking(study: Study, method: Method) -> Run:
+def _without_asking(held_out: HeldOutCohort, prompting: Prompting) -> Run:
     """With the recorded judgements, where there are some for this model, these patients and this setting."""
-    cases = make_cases(study, study.chosen())
-    if study.load_recording is None:
-        if method.gate:
+    cases = make_cases(held_out, held_out.chosen())
+    if held_out.load_recording is None:
+        if prompting.gate:
             raise InputError("`gate=True` needs a language model to ask. Name one with `llm=`.")
-        return Run(describe_run(study, "none"), cases)
-    recording = study.load_recording()
+        return Run(describe_run(held_out, "none"), cases)
+    recording = held_out.load_recording()
     judgements = [
         Judgement(
             case=case,
@@ -221,7 +223,9 @@ def _without_asking(study: Study, method: Method) -> Run:
         )
         for case, row in enumerate(cases.positions.tolist())
     ]
-    manifest = describe_run(study, "recorded", notes=[recording.caveat], models={RECORDED_MODEL: None}, method=method)
+    manifest = describe_run(
+        held_out, "recorded", notes=[recording.caveat], models={RECORDED_MODEL: None}, method=prompting
+    )
     return Run(manifest, cases, judgements)
 
 
@@ -253,16 +257,18 @@ def _scored(run: AnyRun) -> ScoredRun:
     return ScoredRun(run.run if isinstance(run, NotesEvaluation) else load_run(find_run(run)))
 
 
-def _refuse_idle_options(design: Design, method: Method, options: Mapping[str, Any], *, has_stand_in: bool) -> None:
+def _refuse_idle_options(
+    selection: Selection, prompting: Prompting, options: Mapping[str, Any], *, has_stand_in: bool
+) -> None:
     """The recorded judgements must not pass for answers to the user's strategy or prompt."""
     idle = {
         "dry_run": options["dry_run"],
-        "notes": method.notes and not has_stand_in,
+        "notes": prompting.notes and not has_stand_in,
         "param": options["param"],
-        "strategy": method.strategy != Method().strategy and not method.notes,
+        "strategy": prompting.strategy != Prompting().strategy and not prompting.notes,
         "prompts": options["prompts"],
-        "context": design.context and not method.notes,
-        "repeats": method.repeats > 1,
+        "context": selection.context and not prompting.notes,
+        "repeats": prompting.repeats > 1,
         "memorisation": options["memorisation"],
     }
     for option, is_given in idle.items():

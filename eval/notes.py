@@ -19,12 +19,12 @@ from ..models.errors import InputError
 from ..models.progress import Progress
 from ..models.schema import Cohort, spelling_key
 from ..prompts import MAX_NOTE_CHARACTERS
-from .folds import Cases, Design, ExamplePool, Question, in_subset, is_named, model_identity, open_model, sample
+from .folds import Cases, ExamplePool, Question, Selection, in_subset, is_named, model_identity, open_model, sample
 from .keyword_reader import KEYWORD_READER, read_by_keywords
 from .llm import Json
 from .options import SHIPPED_COLUMN, SHIPPED_NOTES
-from .runs import Manifest, Run, describe_inquiry
-from .strategies import NOT_FUSED, Fault, Inquiry, Judgement, Replies
+from .runs import Manifest, Run, describe_judges
+from .strategies import NOT_FUSED, Fault, Judgement, Judges, Replies
 
 REASON_COLUMN = "do_not_score"
 NEXT_STEP_COLUMN = "next_step"
@@ -68,13 +68,13 @@ class Notes:
     def strata(self) -> Ints:
         return np.array([bool(reason) for reason in self.must_not_score], int)
 
-    def chosen(self, design: Design) -> Ints:
+    def chosen(self, selection: Selection) -> Ints:
         everyone = np.arange(len(self.texts))
         _, same_text = np.unique(self.texts, return_inverse=True)
-        subset = in_subset(everyone, self.strata, same_text, design.subset)
+        subset = in_subset(everyone, self.strata, same_text, selection.subset)
         if not len(subset):
-            raise InputError(f'`subset="{design.subset}"` holds no note. Leave it out.')
-        return sample(subset, self.strata, design.limit, design.seed)
+            raise InputError(f'`subset="{selection.subset}"` holds no note. Leave it out.')
+        return sample(subset, self.strata, selection.limit, selection.seed)
 
     def questions(self, positions: Ints) -> list[Question]:
         """Each one's case is its position in the table."""
@@ -84,18 +84,18 @@ class Notes:
             for at in positions.tolist()
         ]
 
-    def run(self, design: Design, inquiry: Inquiry, progress: Progress) -> Run:
+    def run(self, selection: Selection, judges: Judges, progress: Progress) -> Run:
         """With no language model, a keyword search reads the notes."""
-        questions = self.questions(self.chosen(design))
-        if inquiry.models:
-            replies = inquiry.ask(questions, progress)
-            asked = describe_inquiry(inquiry, replies)
+        questions = self.questions(self.chosen(selection))
+        if judges.models:
+            replies = judges.ask(questions, progress)
+            asked = describe_judges(judges, replies)
         else:
             replies = Replies(read_by_keywords(self.bundle, questions), [], [_KEYWORD_CAVEAT])
-            asked: Json = {"models": {KEYWORD_READER: None}, "method": inquiry.method}
+            asked: Json = {"models": {KEYWORD_READER: None}, "method": judges.prompting}
         manifest = Manifest(
             source="notes",
-            design=design.stored(),
+            design=selection.stored(),
             split=self.name,
             setting=self.bundle.setting,
             notes=(*replies.notes, *self.caveats),
@@ -118,28 +118,28 @@ class Notes:
         return Cohort(self.bundle.schema, self.rows[:0], np.empty(0, int))
 
 
-def open_notes(design: Design, inquiry: Inquiry) -> tuple[Design, Notes | None]:
+def open_notes(selection: Selection, judges: Judges) -> tuple[Selection, Notes | None]:
     """The notes, if the design's table has no outcome. Otherwise the design goes on with its table, now read."""
-    option = "test" if design.test is not None else "data"
-    source = getattr(design, option)
-    column = inquiry.method.notes
+    option = "test" if selection.test is not None else "data"
+    source = getattr(selection, option)
+    column = judges.prompting.notes
     if column is None:
-        return design, None
+        return selection, None
     if source is None:
         raise InputError(f'`notes=` names a column. Give its table as `test=`, or use `test="{SHIPPED_NOTES}"`.')
-    bundle = open_model(design)
+    bundle = open_model(selection)
     if is_named(source, SHIPPED_NOTES):
         if not bundle.schema.has_guideline:
             raise InputError("The shipped notes have the embedded model's fields. Leave out `model=`.")
-        return design, shipped_notes(_for_notes(design, inquiry, bundle))
+        return selection, shipped_notes(_for_notes(selection, judges, bundle))
     if isinstance(source, Path) and not source.exists():
-        return design, None  # the name of a cohort, or a mistake that the study words
-    table = read_table(source, sheet=design.sheet, map=design.map, coding=design.coding, schema=bundle.schema)
-    if design.target or outcome_header(table.cells.columns, bundle.schema):
-        return design.model_copy(update={option: table}), None
-    notes = _read_notes(table, column, _for_notes(design, inquiry, bundle))
+        return selection, None  # the name of a cohort, or a mistake that the study words
+    table = read_table(source, sheet=selection.sheet, map=selection.map, coding=selection.coding, schema=bundle.schema)
+    if selection.target or outcome_header(table.cells.columns, bundle.schema):
+        return selection.model_copy(update={option: table}), None
+    notes = _read_notes(table, column, _for_notes(selection, judges, bundle))
     caveat = "No column names the outcome, so only faithfulness is reported. If one holds it, name it with `target=`."
-    return design, replace(notes, caveats=[caveat, *notes.caveats])
+    return selection, replace(notes, caveats=[caveat, *notes.caveats])
 
 
 def shipped_notes(bundle: Bundle) -> Notes:
@@ -161,15 +161,15 @@ def held_to(judgement: Judgement, must_not_score: str) -> Judgement:
     )
 
 
-def _for_notes(design: Design, inquiry: Inquiry, bundle: Bundle) -> Bundle:
+def _for_notes(selection: Selection, judges: Judges, bundle: Bundle) -> Bundle:
     """The bundle in the run's setting, once the options are known to need no outcomes."""
-    options = vars(design) | vars(inquiry.method)
+    options = vars(selection) | vars(judges.prompting)
     for option in _NOT_FOR_NOTES:
         if options[option]:
             raise InputError(
                 f"`{option}=` needs outcomes, and these notes have none. Name their column with `target=`."
             )
-    return bundle.answering_for(design.setting)
+    return bundle.answering_for(selection.setting)
 
 
 def _read_notes(table: Table, column: str, bundle: Bundle) -> Notes:

@@ -10,9 +10,9 @@ from ..models.errors import InputError
 from ..models.extras import explaining_missing_libraries
 from ..models.record import Record
 from ..prompts import Templates
-from .folds import Design, Study, Workers, is_named, open_study
+from .folds import HeldOutCohort, Selection, Workers, hold_out_patients, is_named
 from .llm import ChatSettings, language_models, name_models, read_params
-from .strategies import BUILT_IN, AgentStrategy, Inquiry, Method, Strategy, ZeroShot, is_agent
+from .strategies import BUILT_IN, AgentStrategy, Judges, Prompting, Strategy, ZeroShot, is_agent
 
 Options = TypeVar("Options", bound=Record)
 
@@ -21,7 +21,7 @@ SHIPPED_NOTES = "notes"
 SHIPPED_COLUMN = "note"
 
 
-def read_options(given: Mapping[str, Any]) -> tuple[Design, Inquiry]:
+def read_options(given: Mapping[str, Any]) -> tuple[Selection, Judges]:
     """From the keywords of `evaluate`. One that is missing or None takes its default."""
     options = {name: value for name, value in given.items() if value is not None}
     if any(is_named(options.get(table), SHIPPED_NOTES) for table in ("test", "data")):
@@ -38,29 +38,29 @@ def read_options(given: Mapping[str, Any]) -> tuple[Design, Inquiry]:
     if isinstance(options.get("map"), Mapping):
         options["map"] = [f"{name}={expression}" for name, expression in options["map"].items()]
 
-    design = _from_options(Design, options)
+    selection = _from_options(Selection, options)
     find_models = name_models if options.get("dry_run") else language_models
     models = find_models(as_list(options.get("llm")), as_list(options.get("base_url")))
     if models:
         strategy.check(models)
-    method = _from_options(Method, options)
+    prompting = _from_options(Prompting, options)
     settings = _from_options(ChatSettings, options)
     templates = Templates(options.get("prompts"))
-    return design, Inquiry(strategy, models, method, settings, templates, bool(options.get("memorisation")))
+    return selection, Judges(strategy, models, prompting, settings, templates, bool(options.get("memorisation")))
 
 
-def study_for(design: Design, inquiry: Inquiry, workers: Workers) -> Study:
+def held_out_for(selection: Selection, judges: Judges, workers: Workers) -> HeldOutCohort:
     """The study to be asked about, with its folds trained."""
     try:
         with explaining_missing_libraries("Training the folds"):
-            study = open_study(design, workers)
-            study.chosen()  # trains the folds now, and refuses an empty subset
+            held_out = hold_out_patients(selection, workers)
+            held_out.chosen()  # trains the folds now, and refuses an empty subset
     except InputError as error:
-        if not inquiry.method.notes:
+        if not judges.prompting.notes:
             raise
         # The study reads the notes as context, which is not the option that the user gave.
         raise InputError(str(error).replace("`context=`", "`notes=`")) from None
-    return study
+    return held_out
 
 
 def as_list(given: Any) -> list[Any]:

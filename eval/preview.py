@@ -9,10 +9,10 @@ import numpy as np
 
 from ..models.errors import InputError
 from ..models.progress import Progress
-from .folds import Design, Question, Study, Workers, make_cases, make_questions, reword
+from .folds import HeldOutCohort, Question, Selection, Workers, make_cases, make_questions, reword
 from .llm import STAND_IN_REPLY, Chat, ChatSettings, Json, LanguageModel, Parsed, name_models
 from .notes import Notes, open_notes
-from .options import read_options, study_for
+from .options import held_out_for, read_options
 from .strategies import Asker
 
 _NOBODY = name_models(["preview"], ["ollama"])
@@ -31,33 +31,33 @@ class _Rehearsal(Asker):
 
 def preview(options: Mapping[str, Any], patient: int | None, *, reworded: bool, progress: Progress) -> dict[str, Json]:
     """Each request by its role. `options` are keywords of `evaluate`, and `patient` counts from 1 as in a run."""
-    design, inquiry = read_options(options)
-    design, notes = open_notes(design, inquiry)
+    selection, judges = read_options(options)
+    selection, notes = open_notes(selection, judges)
     if notes:
-        question = _of_notes(notes, design, patient)
+        question = _of_notes(notes, selection, patient)
     else:
-        question = _of_study(study_for(design, inquiry, Workers(progress=progress)), patient, reworded)
+        question = _of_cohort(held_out_for(selection, judges, Workers(progress=progress)), patient, reworded)
 
     async def rehearse() -> dict[str, Json]:
-        rehearsal = _Rehearsal(Chat(ChatSettings(cache=False)), _NOBODY, inquiry.method, inquiry.templates, question)
-        await inquiry.strategy.ask(question, rehearsal)
+        rehearsal = _Rehearsal(Chat(ChatSettings(cache=False)), _NOBODY, judges.prompting, judges.templates, question)
+        await judges.strategy.ask(question, rehearsal)
         return rehearsal.requests
 
     return anyio.run(rehearse)
 
 
-def _of_study(study: Study, patient: int | None, reworded: bool) -> Question:
-    position = int(study.chosen()[0]) if patient is None else study.position_of(patient)
-    cases = make_cases(study, np.array([position]))
-    questions = make_questions(study, cases)
+def _of_cohort(held_out: HeldOutCohort, patient: int | None, reworded: bool) -> Question:
+    position = int(held_out.chosen()[0]) if patient is None else held_out.position_of(patient)
+    cases = make_cases(held_out, np.array([position]))
+    questions = make_questions(held_out, cases)
     if reworded:
-        _, questions = reword(study, cases, questions)
+        _, questions = reword(held_out, cases, questions)
     return questions[0]
 
 
-def _of_notes(notes: Notes, design: Design, patient: int | None) -> Question:
+def _of_notes(notes: Notes, selection: Selection, patient: int | None) -> Question:
     if patient is None:
-        return notes.questions(notes.chosen(design))[0]
+        return notes.questions(notes.chosen(selection))[0]
     if patient > len(notes.texts):
         raise InputError(f"There are {len(notes.texts):,} notes. Give a lower `patient=`.")
     return notes.questions(np.array([patient - 1]))[0]

@@ -9,7 +9,7 @@ from .. import eval_options
 from ..options import JsonOption, PromptsOption
 
 if TYPE_CHECKING:
-    from ...eval.folds import Study
+    from ...eval.folds import HeldOutCohort
 
 NameOption = Annotated[
     str, typer.Option("--name", metavar="NAME", help="Who answered, as the report should call them.")
@@ -21,17 +21,17 @@ command = typer.Typer(help="Evaluate without an API key, on blind cases.", no_ar
 @command.command()
 @eval_options.with_design_options
 def export(
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The CSV file to write.")], **design: Any
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The CSV file to write.")], **selection: Any
 ) -> None:
     """Write the held-out patients as CSV, shuffled and without outcomes, for anyone to answer."""
     from ...eval.blind import export_cases
     from ..terminal import messages
 
-    study = _open_study(design)
-    count = export_cases(study, out)
-    fill_in = f"Fill in, from 0 to 1, the probability that {study.cohort.schema.outcome.meaning}."
-    fill_in += f" The setting: {study.model.population}"
-    if study.patients.context:
+    held_out = _hold_out(selection)
+    count = export_cases(held_out, out)
+    fill_in = f"Fill in, from 0 to 1, the probability that {held_out.cohort.schema.outcome.meaning}."
+    fill_in += f" The setting: {held_out.model.population}"
+    if held_out.patients.context:
         fill_in += " Under probability_from_fields, you may give the same from the model's fields alone."
     messages.print(
         f"Wrote {count:,} cases to {out}. {fill_in} Then run `heartfuse cases import` with the same options."
@@ -45,7 +45,7 @@ def import_(
     name: NameOption = "imported answers",
     out: eval_options.OutOption = None,
     as_json: JsonOption = False,
-    **design: Any,
+    **selection: Any,
 ) -> None:
     """Score the answers to exported cases as an ordinary run. Give the options that the export had."""
     from ...eval import Evaluation
@@ -54,7 +54,7 @@ def import_(
     from ..eval_output import show_evaluation
 
     folder = destination(out)
-    evaluation = Evaluation(import_answers(_open_study(design), file, name))
+    evaluation = Evaluation(import_answers(_hold_out(selection), file, name))
     evaluation.write(folder)
     show_evaluation(evaluation, as_json)
 
@@ -67,7 +67,7 @@ def serve(
     ],
     name: NameOption = "a desktop client",
     prompts: PromptsOption = None,
-    **design: Any,
+    **selection: Any,
 ) -> None:
     """Serve blind cases to an MCP client over stdio, and record its answers as a run. 50 cases without --limit."""
     from ...eval.blind.case_server import USUAL_CASES, CaseServer
@@ -75,16 +75,16 @@ def serve(
     from ...server import build_server, log_without_values, serve_stdio
 
     templates = Templates(prompts)
-    tools = CaseServer(_open_study(design | {"limit": design["limit"] or USUAL_CASES}), templates, out, name)
+    tools = CaseServer(_hold_out(selection | {"limit": selection["limit"] or USUAL_CASES}), templates, out, name)
     log_without_values()
     serve_stdio(build_server(tools, templates))
 
 
-def _open_study(options: dict[str, Any]) -> "Study":
+def _hold_out(options: dict[str, Any]) -> "HeldOutCohort":
     from ...eval.folds import Workers
-    from ...eval.options import read_options, study_for
+    from ...eval.options import held_out_for, read_options
     from ..terminal import progress_bars
 
-    design, inquiry = read_options(options)
+    selection, judges = read_options(options)
     with progress_bars() as progress:
-        return study_for(design, inquiry, Workers(progress=progress))
+        return held_out_for(selection, judges, Workers(progress=progress))

@@ -12,10 +12,10 @@ from ...models.record import Record
 from ...models.schema import Field
 from ...prompts import Templates, describe_patient
 from ...server import Arguments, Toolbox, answer, refusal
-from ..folds import Study, make_cases
+from ..folds import HeldOutCohort, make_cases
 from ..results import Evaluation
 from ..runs import Run, describe_prompts, describe_run, destination, holds_run, load_run
-from ..strategies import FINAL_TOOL, AgentStep, AgentStrategy, Judgement, Method, Session, judge_session
+from ..strategies import FINAL_TOOL, AgentStep, AgentStrategy, Judgement, Prompting, Session, judge_session
 from .names import blind_order
 
 USUAL_CASES = 50
@@ -52,18 +52,18 @@ class _OpenCase(NamedTuple):
 class CaseServer(Toolbox):
     """The usual tools, knowing only the open case's training fold, and next_case."""
 
-    def __init__(self, study: Study, templates: Templates, folder: Path, answerer: str) -> None:
-        self._study = study
+    def __init__(self, held_out: HeldOutCohort, templates: Templates, folder: Path, answerer: str) -> None:
+        self._study = held_out
         self._templates = templates
         self._folder = folder
         self._answerer = answerer
-        self._positions = blind_order(study)[1]
+        self._positions = blind_order(held_out)[1]
         self._open: _OpenCase | None = None
         self._manifest = describe_run(
-            study,
+            held_out,
             "desktop",
             models={answerer: None},
-            method=Method(strategy=AgentStrategy.name),
+            method=Prompting(strategy=AgentStrategy.name),
             **describe_prompts(templates),
         )
         self._answers_so_far()  # refuses a folder that holds anything else
@@ -114,7 +114,7 @@ class CaseServer(Toolbox):
 
     def _tools_for(self, case: int) -> Toolbox:
         """One conversation sees many cases, so none of them may be an example for another."""
-        fold = int(self._study.folds.plan.fold_of[self._positions[case]])
+        fold = int(self._study.folds.scores.fold_of[self._positions[case]])
         examples = self._study.training_without(fold, hidden=self._positions)
         if len(examples) < _FEWEST_EXAMPLES:
             examples = examples[:0]

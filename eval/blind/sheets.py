@@ -10,7 +10,7 @@ from ...models.data import Table, csv_bytes, read_table
 from ...models.errors import InputError
 from ...models.files import replace_private
 from ...models.schema import spelling_key
-from ..folds import Study, make_cases
+from ..folds import HeldOutCohort, make_cases
 from ..llm import NoAnswer, read_probability
 from ..runs import Run, describe_run
 from ..strategies import Judgement
@@ -22,28 +22,28 @@ _FROM_FIELDS = "probability_from_fields"
 _REASONING = "reasoning"
 
 
-def export_cases(study: Study, path: Path) -> int:
+def export_cases(held_out: HeldOutCohort, path: Path) -> int:
     """Writes the cases with no outcome, hospital or score, and with empty columns for the answers."""
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Delete it, or name another file.")
-    names, positions = blind_order(study)
-    cohort = study.cohort
+    names, positions = blind_order(held_out)
+    cohort = held_out.cohort
     rows: list[dict[str, str | None]] = []
     for name, position in zip(names, positions.tolist(), strict=True):
-        findings = cohort.schema.decode(cohort.rows[position]) | study.context_of(position)
+        findings = cohort.schema.decode(cohort.rows[position]) | held_out.context_of(position)
         rows.append({_CASE: name, **{_header(key): _cell(value) for key, value in findings.items()}})
     table = pl.DataFrame(rows, schema=dict.fromkeys((key for row in rows for key in row), pl.String))
     not_learnt = set(cohort.schema.names) - set(cohort.schema.learnt.names)
     table = table.drop(cells.name for cells in table if cells.name in not_learnt and not cells.count())
-    answers = [_FROM_FIELDS, _PROBABILITY, _REASONING] if study.patients.context else [_PROBABILITY, _REASONING]
+    answers = [_FROM_FIELDS, _PROBABILITY, _REASONING] if held_out.patients.context else [_PROBABILITY, _REASONING]
     replace_private(path, csv_bytes(table.with_columns(pl.lit(None, pl.String).alias(name) for name in answers)))
     return len(rows)
 
 
-def import_answers(study: Study, path: Path, answerer: str) -> Run:
+def import_answers(held_out: HeldOutCohort, path: Path, answerer: str) -> Run:
     """A case with no answer in the file is a failure. An answer that cannot be read is an error."""
     table = read_table(path)
-    names, positions = blind_order(study)
+    names, positions = blind_order(held_out)
     answers = zip(
         _case_numbers(table, names),
         _probabilities(table, table.find(_PROBABILITY)),
@@ -66,8 +66,8 @@ def import_answers(study: Study, path: Path, answerer: str) -> Run:
             )
     if all(judgement.error for judgement in judgements):
         raise InputError(f"{path} holds no answer. Fill its probability column, from 0 to 1.")
-    manifest = describe_run(study, "imported", notes=table.notes, models={answerer: None})
-    return Run(manifest, make_cases(study, positions), judgements)
+    manifest = describe_run(held_out, "imported", notes=table.notes, models={answerer: None})
+    return Run(manifest, make_cases(held_out, positions), judgements)
 
 
 def _case_numbers(table: Table, names: Sequence[str]) -> list[int]:

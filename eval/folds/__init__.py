@@ -12,28 +12,28 @@ from .cases import (
     without_seen_outcomes,
 )
 from .embedded import RECORDED_MODEL, TEHRAN, uci_recording
-from .folds import Design, Split, Subset, Workers, in_subset, sample
-from .study import Study, is_named, model_identity, open_model, open_study
+from .folds import Selection, Split, Subset, Workers, in_subset, sample
+from .study import HeldOutCohort, hold_out_patients, is_named, model_identity, open_model
 
 __all__ = [
     "FOR_WEIGHTS",
     "RECORDED_MODEL",
     "TEHRAN",
     "Cases",
-    "Design",
     "ExamplePool",
+    "HeldOutCohort",
     "Question",
+    "Selection",
     "Split",
-    "Study",
     "Subset",
     "Workers",
+    "hold_out_patients",
     "in_subset",
     "is_named",
     "make_cases",
     "make_questions",
     "model_identity",
     "open_model",
-    "open_study",
     "reword",
     "sample",
     "uci_recording",

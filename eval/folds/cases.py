@@ -14,7 +14,7 @@ from ...models.schema import SETTINGS, Cohort
 from ...models.scoring import VERDICTS, Cuts, field_gaps, field_span, nearest_first
 from ...prompts import Templates, describe_patient
 from .folds import NEVER_TESTED
-from .study import Study
+from .study import HeldOutCohort
 
 FOR_WEIGHTS = -1
 """The fold of a patient who is not tested, and is asked about only so that weights can be fitted."""
@@ -132,21 +132,21 @@ class Question:
         return describe_patient(templates, self.pool.cohort.schema, self.row, self.context, template)
 
 
-def make_cases(study: Study, positions: Ints) -> Cases:
-    plan = study.folds.plan
-    patients = replace(study.cohort.take(positions), groups=plan.units[positions])
-    folds = plan.fold_of[positions]
-    ensemble = plan.ensemble[positions]
-    uncertain = verdict_positions(patients, ensemble, folds, plan.gate_cuts) == VERDICTS.index("uncertain")
+def make_cases(held_out: HeldOutCohort, positions: Ints) -> Cases:
+    scores = held_out.folds.scores
+    patients = replace(held_out.cohort.take(positions), groups=scores.units[positions])
+    folds = scores.fold_of[positions]
+    ensemble = scores.ensemble[positions]
+    uncertain = verdict_positions(patients, ensemble, folds, scores.gate_cuts) == VERDICTS.index("uncertain")
     served = ensemble
-    inner = plan.inner[:, positions]
+    inner = scores.inner[:, positions]
     other_setting = None
-    if not study.serves_the_ensemble:
-        served = _by_own_fold(study.bundles, folds, patients.rows, Bundle.predict)
-        inner = np.array([_as_served(*each, patients.rows) for each in zip(study.bundles, inner, strict=True)])
-    if study.model.offers_settings and (study.design.has_table or study.design.setting):
-        [other] = set(SETTINGS) - {study.model.setting}
-        bundles = [bundle.answering_for(other) for bundle in study.bundles]
+    if not held_out.serves_the_ensemble:
+        served = _by_own_fold(held_out.bundles, folds, patients.rows, Bundle.predict)
+        inner = np.array([_as_served(*each, patients.rows) for each in zip(held_out.bundles, inner, strict=True)])
+    if held_out.model.offers_settings and (held_out.selection.has_table or held_out.selection.setting):
+        [other] = set(SETTINGS) - {held_out.model.setting}
+        bundles = [bundle.answering_for(other) for bundle in held_out.bundles]
         other_setting = _by_own_fold(bundles, folds, patients.rows, Bundle.predict)
     if len(inner) == 1:
         # One model scored them all and saw none, so the weights are cross-fitted among the tested patients.
@@ -154,14 +154,14 @@ def make_cases(study: Study, positions: Ints) -> Cases:
         inner = np.array([np.where(folds == fold, np.nan, served) for fold in range(SITE_FOLDS)])
     return Cases(
         patients,
-        study.patients.row_numbers[positions],
+        held_out.patients.row_numbers[positions],
         folds,
         ensemble,
         served,
         uncertain,
         inner,
-        study.rivals(positions),
-        {name: probabilities[positions] for name, probabilities in study.patients.baselines.items()},
+        held_out.rivals(positions),
+        {name: probabilities[positions] for name, probabilities in held_out.patients.baselines.items()},
         other_setting,
     )
 
@@ -173,52 +173,52 @@ def verdict_positions(patients: Cohort, probabilities: Floats, folds: Ints, cuts
     return by_fold[folds.clip(0, len(cuts) - 1), np.arange(len(folds))]
 
 
-def make_questions(study: Study, cases: Cases, hidden: Ints | None = None) -> list[Question]:
+def make_questions(held_out: HeldOutCohort, cases: Cases, hidden: Ints | None = None) -> list[Question]:
     """No question may show a hidden patient as an example."""
 
     @cache
     def pool_of(fold: int) -> ExamplePool:
-        allowed = study.training_without(fold, np.empty(0, int) if hidden is None else hidden)
-        return ExamplePool(study.cohort, allowed, study.has_foreign_examples)
+        allowed = held_out.training_without(fold, np.empty(0, int) if hidden is None else hidden)
+        return ExamplePool(held_out.cohort, allowed, held_out.has_foreign_examples)
 
     @cache
     def bundle_of(fold: int) -> Bundle:
-        return study.bundle_with_examples(fold, pool_of(fold).allowed)
+        return held_out.bundle_with_examples(fold, pool_of(fold).allowed)
 
-    positions = study.positions_of(cases.positions)
-    folds = study.folds.plan.fold_of[positions]
+    positions = held_out.positions_of(cases.positions)
+    folds = held_out.folds.scores.fold_of[positions]
     return [
         Question(
             case,
-            study.cohort.rows[position],
+            held_out.cohort.rows[position],
             float(cases.served[case]),
             pool_of(fold),
             partial(bundle_of, fold),
-            study.context_of(position),
-            study.model.setting,
+            held_out.context_of(position),
+            held_out.model.setting,
         )
         for case, (position, fold) in enumerate(zip(positions.tolist(), folds.tolist(), strict=True))
     ]
 
 
-def reword(study: Study, cases: Cases, questions: Sequence[Question]) -> tuple[Cases, list[Question]]:
+def reword(held_out: HeldOutCohort, cases: Cases, questions: Sequence[Question]) -> tuple[Cases, list[Question]]:
     """The questions again for the memorisation check, each number nudged, and the ensemble's view of that."""
-    positions = study.positions_of(cases.positions)
-    folds = study.folds.plan.fold_of[positions]
-    rows = _nudged(study.cohort, study.design.seed)[positions]
-    served = _by_own_fold(study.bundles, folds, rows, Bundle.predict)
-    ensemble = _by_own_fold(study.bundles, folds, rows, Bundle.ensemble_probability)
+    positions = held_out.positions_of(cases.positions)
+    folds = held_out.folds.scores.fold_of[positions]
+    rows = _nudged(held_out.cohort, held_out.selection.seed)[positions]
+    served = _by_own_fold(held_out.bundles, folds, rows, Bundle.predict)
+    ensemble = _by_own_fold(held_out.bundles, folds, rows, Bundle.ensemble_probability)
     reworded = [
         replace(each, row=rows[each.case], served=float(served[each.case]), reworded=True) for each in questions
     ]
     return replace(cases, reworded_ensemble=ensemble), reworded
 
 
-def without_seen_outcomes(study: Study, cases: Cases, shown: Iterable[tuple[int, Sequence[int]]]) -> Cases:
+def without_seen_outcomes(held_out: HeldOutCohort, cases: Cases, shown: Iterable[tuple[int, Sequence[int]]]) -> Cases:
     """Given each case with the examples that its prompt showed, bars it from the weights of those examples' folds."""
     inner = cases.inner.copy()
     for case, examples in shown:
-        seen_folds = study.folds.plan.fold_of[list(examples)]
+        seen_folds = held_out.folds.scores.fold_of[list(examples)]
         inner[seen_folds[seen_folds != NEVER_TESTED], case] = np.nan
     return replace(cases, inner=inner)
 

@@ -39,7 +39,7 @@ PathOrObject = Annotated[Any, BeforeValidator(_as_path)]
 """A path, or from Python the thing itself: a bundle or a data frame."""
 
 
-class Design(Record):
+class Selection(Record):
     """The options that choose the model and the patients."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -114,7 +114,7 @@ def _random_ranks(outcomes: Ints, seed: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FoldScores:
     """All that most evaluations need of the folds, as arrays over the cohort's patients."""
 
     units: Ints
@@ -156,25 +156,25 @@ class SplitFolds:
         self._cache = FoldCache(cache_folder("folds"), cohort, scheme, provenance.recipe, provenance.seed)
 
     @cached_property
-    def plan(self) -> Plan:
+    def scores(self) -> FoldScores:
         """It is cached too, because most evaluations then open no bundle."""
         path = self._cache.folder / f"plan_{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]}.npz"
         with suppress(*DAMAGE):
-            return Plan(**read_arrays(path))
+            return FoldScores(**read_arrays(path))
         from filelock import FileLock
 
         path.parent.mkdir(0o700, exist_ok=True)
         # A second evaluation of the same folds waits for the first, and then finds them fitted.
         with FileLock(path.with_suffix(".lock"), mode=0o600):
-            plan = self._make_plan()
-            replace_private(path, pack_arrays(vars(plan)))
-        return plan
+            scores = self._score()
+            replace_private(path, pack_arrays(vars(scores)))
+        return scores
 
     @cached_property
     def bundles(self) -> list[Bundle]:
         return [fitted.bundle for fitted in self._fitted]
 
-    def _make_plan(self) -> Plan:
+    def _score(self) -> FoldScores:
         fold_of = np.full(len(self.cohort), NEVER_TESTED)
         ensemble = np.full(len(self.cohort), np.nan)
         inner = np.full((len(self._fitted), len(self.cohort)), np.nan)
@@ -185,7 +185,7 @@ class SplitFolds:
             ensemble[fold.test] = fitted.bundle.ensemble_probability(self.cohort.rows[fold.test])
             inner[number, fold.train] = reported(fitted.inner)
             training[number, fold.train] = True
-        return Plan(inseparable(self.cohort), fold_of, training, ensemble, inner, cuts_of(self.bundles))
+        return FoldScores(inseparable(self.cohort), fold_of, training, ensemble, inner, cuts_of(self.bundles))
 
     @cached_property
     def _fitted(self) -> list[FittedFold]:

@@ -10,7 +10,7 @@ from ...models.data import Intake, shared_patients
 from ...models.errors import InputError
 from ...models.schema import Cohort
 from ...models.training import inseparable
-from .folds import NEVER_TESTED, Plan, cuts_of
+from .folds import NEVER_TESTED, FoldScores, cuts_of
 
 
 class OutsideFolds:
@@ -37,7 +37,7 @@ class OutsideFolds:
             self.bundles = [replace(bundle, cases=None)]
         ensemble = np.concatenate([bundle.ensemble_probability(test.rows), np.full(len(training), np.nan)])
         fold_of = np.concatenate([folds, np.full(len(training), NEVER_TESTED)])
-        self.plan = Plan(
+        self.scores = FoldScores(
             units=np.concatenate([units, len(test) + np.arange(len(training))]),
             fold_of=fold_of,
             training=np.tile(fold_of == NEVER_TESTED, (len(self.bundles), 1)),

@@ -19,7 +19,7 @@ from ...models.scoring import Cuts
 from ...models.training import Scheme, usual_fold_count
 from ...models.uci import uci_cohort
 from .embedded import TEHRAN, TEHRAN_NOTE, TEHRAN_TABLE, Recording, tehran_recording, uci_recording
-from .folds import NEVER_TESTED, Design, Split, SplitFolds, Workers, in_subset, sample
+from .folds import NEVER_TESTED, Selection, Split, SplitFolds, Workers, in_subset, sample
 
 if TYPE_CHECKING:
     from ...models.data import TableSource
@@ -48,10 +48,10 @@ class TablePatients:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class HeldOutCohort:
     """A patient's position counts the rows of `cohort`, which starts with the table's patients."""
 
-    design: Design
+    selection: Selection
     model: Bundle
     """Answering for the study's setting."""
     patients: TablePatients
@@ -78,12 +78,12 @@ class Study:
     @property
     def cuts(self) -> list[Cuts]:
         """Each fold's, for the verdict that it serves."""
-        return [self.model.cuts] if self.model.offers_settings else self.folds.plan.verdict_cuts
+        return [self.model.cuts] if self.model.offers_settings else self.folds.scores.verdict_cuts
 
     @property
     def has_foreign_examples(self) -> bool:
         """Whether the training patients are of another population than the one that the model answers for."""
-        is_trained_on_own_table = self.design.data is not None and self.design.test is None
+        is_trained_on_own_table = self.selection.data is not None and self.selection.test is None
         return self.model.site is not None or (self.model.setting == "clinic" and not is_trained_on_own_table)
 
     @cached_property
@@ -103,14 +103,14 @@ class Study:
 
     def chosen(self) -> Ints:
         """The positions of the patients to test."""
-        plan = self.folds.plan
+        scores = self.folds.scores
         outcomes = self.patients.cohort.outcomes
         # Over the whole table, so that a patient is in the same subset under every split.
-        subset = in_subset(np.arange(len(outcomes)), outcomes, plan.units, self.design.subset)
-        tested = subset[plan.fold_of[subset] != NEVER_TESTED]
+        subset = in_subset(np.arange(len(outcomes)), outcomes, scores.units, self.selection.subset)
+        tested = subset[scores.fold_of[subset] != NEVER_TESTED]
         if not len(tested):
-            raise InputError(f"`subset={self.design.subset}` holds no tested patient. Leave it out.")
-        return sample(tested, outcomes, self.design.limit, self.design.seed)
+            raise InputError(f"`subset={self.selection.subset}` holds no tested patient. Leave it out.")
+        return sample(tested, outcomes, self.selection.limit, self.selection.seed)
 
     def positions_of(self, row_numbers: Ints) -> Ints:
         """The positions of the patients in these rows of the table."""
@@ -120,7 +120,7 @@ class Study:
     def position_of(self, patient: int) -> int:
         """A tested patient's position, from their number in a run's predictions."""
         [found] = np.nonzero(self.patients.row_numbers == patient - 1)
-        if not len(found) or self.folds.plan.fold_of[found[0]] == NEVER_TESTED:
+        if not len(found) or self.folds.scores.fold_of[found[0]] == NEVER_TESTED:
             raise InputError(
                 f"Patient {patient} is not among those tested. Leave `patient=` out to see the first that is."
             )
@@ -140,8 +140,8 @@ class Study:
 
     def training_without(self, fold: int, hidden: Ints) -> Ints:
         """A fold's training patients, less the hidden ones and their twins."""
-        plan = self.folds.plan
-        return np.flatnonzero(plan.training[fold] & ~np.isin(plan.units, plan.units[hidden]))
+        scores = self.folds.scores
+        return np.flatnonzero(scores.training[fold] & ~np.isin(scores.units, scores.units[hidden]))
 
     def bundle_with_examples(self, fold: int, examples: Ints) -> Bundle:
         if self.model.site:  # its similar cases are its site's patients, who are those tested if there are folds
@@ -162,31 +162,31 @@ def model_identity(bundle: Bundle, data_sha256: str | None = None) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def open_model(design: Design) -> Bundle:
-    return design.model if isinstance(design.model, Bundle) else load_bundle(design.model)
+def open_model(selection: Selection) -> Bundle:
+    return selection.model if isinstance(selection.model, Bundle) else load_bundle(selection.model)
 
 
-def open_study(design: Design, workers: Workers) -> Study:
-    _check(design)
-    bundle = open_model(design)
-    bundle.answering_for(design.setting)  # a wrong setting is refused before any table is read
-    if design.test is not None:
-        return _outside_study(design, bundle, design.test)
+def hold_out_patients(selection: Selection, workers: Workers) -> HeldOutCohort:
+    _check(selection)
+    bundle = open_model(selection)
+    bundle.answering_for(selection.setting)  # a wrong setting is refused before any table is read
+    if selection.test is not None:
+        return _outside_study(selection, bundle, selection.test)
     if bundle.site is None:
-        return _split_study(design, bundle, workers)
-    if design.data is None or design.split or design.folds:
+        return _split_study(selection, bundle, workers)
+    if selection.data is None or selection.split or selection.folds:
         raise InputError(
             "This model is calibrated for a site. Give that site's table as `data=`, to test the calibration in "
             "folds, or new patients as `test=`. Neither takes `split=` or `folds=`."
         )
-    return _outside_study(design, bundle, design.data)
+    return _outside_study(selection, bundle, selection.data)
 
 
-def _split_study(design: Design, bundle: Bundle, workers: Workers) -> Study:
+def _split_study(selection: Selection, bundle: Bundle, workers: Workers) -> HeldOutCohort:
     """The model's recipe, trained again in folds."""
-    if design.data is not None:
-        table = _read(design.data, design, bundle, is_trained_on=True)
-        patients = _patients(table, design)
+    if selection.data is not None:
+        table = _read(selection.data, selection, bundle, is_trained_on=True)
+        patients = _patients(table, selection)
         is_referred = table.intake.is_uci_copy
     elif bundle.cases is not None:
         cohort = replace(bundle.cases, schema=bundle.schema, rows=bundle.schema.widen(bundle.cases.rows))
@@ -194,37 +194,41 @@ def _split_study(design: Design, bundle: Bundle, workers: Workers) -> Study:
         is_referred = True
     else:
         raise InputError("The model was made without its patients. Give the table it was trained on as `data=`.")
-    if is_referred or design.setting:
-        model = _answering(bundle, design, is_referred=is_referred)
+    if is_referred or selection.setting:
+        model = _answering(bundle, selection, is_referred=is_referred)
     else:  # folds that are trained on the user's patients answer for those, as the user's own bundle would
         model = replace(bundle, schema=bundle.schema.learnt)
 
     training = _as_learnt(patients.cohort)
-    scheme = Scheme(design.split or _usual_split(bundle, design), design.folds or usual_fold_count(len(training)))
+    scheme = Scheme(
+        selection.split or _usual_split(bundle, selection), selection.folds or usual_fold_count(len(training))
+    )
     folds = SplitFolds(training, bundle.card.provenance, scheme, workers)
-    is_recorded = design.model is None and design.data is None and model.setting == _REFERRED
+    is_recorded = selection.model is None and selection.data is None and model.setting == _REFERRED
     identity = model_identity(bundle, training.fingerprint())
-    return Study(design, model, patients, folds, scheme.name, identity, uci_recording if is_recorded else None)
+    return HeldOutCohort(
+        selection, model, patients, folds, scheme.name, identity, uci_recording if is_recorded else None
+    )
 
 
-def _outside_study(design: Design, bundle: Bundle, source: "TableSource") -> Study:
+def _outside_study(selection: Selection, bundle: Bundle, source: "TableSource") -> HeldOutCohort:
     """The model as it is. Only a site update that was fitted on these very patients is fitted again, in folds."""
     from .outside import OutsideFolds, check_patients_are_new, check_site_is_new, is_calibrated_on
 
     is_tehran = is_named(source, TEHRAN)
-    table = _read(TEHRAN_TABLE if is_tehran else source, design, bundle, is_trained_on=False)
-    training = _training_patients(design, bundle)
-    patients = _patients(table, design)
+    table = _read(TEHRAN_TABLE if is_tehran else source, selection, bundle, is_trained_on=False)
+    training = _training_patients(selection, bundle)
+    patients = _patients(table, selection)
     notes = [TEHRAN_NOTE] if is_tehran else list(patients.notes)
     notes += check_patients_are_new(table.intake, bundle, training)
-    if is_tehran and not design.context:
+    if is_tehran and not selection.context:
         patients = replace(patients, context=table.context(table.intake.unused_columns))
-    model = _answering(bundle, design, is_referred=is_tehran or table.intake.is_uci_copy)
+    model = _answering(bundle, selection, is_referred=is_tehran or table.intake.is_uci_copy)
 
     name = "the Tehran cohort" if is_tehran else Path(table.name).name
     description = f"outside test on {name}"
     is_own_site = is_calibrated_on(model, patients.cohort)
-    refits_site = is_own_site or design.test is None
+    refits_site = is_own_site or selection.test is None
     if refits_site:
         description = f"{SITE_FOLDS}-fold calibration on {name}"
         notes.append(_SITE_REFITTED)
@@ -233,16 +237,18 @@ def _outside_study(design: Design, bundle: Bundle, source: "TableSource") -> Stu
     elif model.site:
         notes += check_site_is_new(table.intake, model)
     folds = OutsideFolds(model, patients.cohort, training, refits_site=refits_site)
-    is_recorded = is_tehran and design.model is None and model.setting == _REFERRED
+    is_recorded = is_tehran and selection.model is None and model.setting == _REFERRED
     recording = tehran_recording if is_recorded else None
-    return Study(design, model, replace(patients, notes=notes), folds, description, model_identity(model), recording)
+    return HeldOutCohort(
+        selection, model, replace(patients, notes=notes), folds, description, model_identity(model), recording
+    )
 
 
-def _training_patients(design: Design, bundle: Bundle) -> Cohort | None:
+def _training_patients(selection: Selection, bundle: Bundle) -> Cohort | None:
     """Those that the model was trained on, if they can be had."""
     fingerprint = bundle.card.provenance.data_sha256
-    if design.data is not None and design.test is not None:
-        training = _as_learnt(_read(design.data, design, bundle, is_trained_on=True).intake.cohort)
+    if selection.data is not None and selection.test is not None:
+        training = _as_learnt(_read(selection.data, selection, bundle, is_trained_on=True).intake.cohort)
         if training.fingerprint() != fingerprint:
             raise InputError(
                 "With `test=`, `data=` must be the table that the model was trained on, read with the same options, "
@@ -254,23 +260,25 @@ def _training_patients(design: Design, bundle: Bundle) -> Cohort | None:
     return uci_cohort() if fingerprint == uci_cohort().fingerprint() else None
 
 
-def _read(source: "TableSource", design: Design, bundle: Bundle, *, is_trained_on: bool) -> "UserTable":
+def _read(source: "TableSource", selection: Selection, bundle: Bundle, *, is_trained_on: bool) -> "UserTable":
     from .user_tables import UserTable  # with the audit, which the embedded patients do not need
 
-    return UserTable(source, design, bundle.schema, is_trained_on=is_trained_on)
+    return UserTable(source, selection, bundle.schema, is_trained_on=is_trained_on)
 
 
-def _patients(table: "UserTable", design: Design) -> TablePatients:
-    table.check_context(design.context)
-    baselines = dict(map(table.baseline, design.baseline))
-    return TablePatients(table.intake.cohort, table.intake.rows, table.context(design.context), baselines, table.notes)
+def _patients(table: "UserTable", selection: Selection) -> TablePatients:
+    table.check_context(selection.context)
+    baselines = dict(map(table.baseline, selection.baseline))
+    return TablePatients(
+        table.intake.cohort, table.intake.rows, table.context(selection.context), baselines, table.notes
+    )
 
 
-def _answering(bundle: Bundle, design: Design, *, is_referred: bool) -> Bundle:
+def _answering(bundle: Bundle, selection: Selection, *, is_referred: bool) -> Bundle:
     """The bundle in the user's setting or, if none is given, in that of patients who are known to be referred."""
-    if design.setting is None and is_referred and bundle.schema.has_guideline and bundle.site is None:
+    if selection.setting is None and is_referred and bundle.schema.has_guideline and bundle.site is None:
         return bundle.answering_for(_REFERRED)
-    return bundle.answering_for(design.setting)
+    return bundle.answering_for(selection.setting)
 
 
 def _as_learnt(cohort: Cohort) -> Cohort:
@@ -282,23 +290,23 @@ def is_named(source: object, name: str) -> bool:
     return isinstance(source, str | Path) and str(source).lower() == name and not Path(source).is_file()
 
 
-def _usual_split(bundle: Bundle, design: Design) -> Split:
+def _usual_split(bundle: Bundle, selection: Selection) -> Split:
     """As the model's own card was measured: once, where ten times would be slow."""
     is_slow = any("hold-out" in figures.method for figures in bundle.card.held_out)
-    return "hold-out" if is_slow and not design.folds else "k-fold"
+    return "hold-out" if is_slow and not selection.folds else "k-fold"
 
 
-def _check(design: Design) -> None:
-    if not isinstance(design.model, Bundle | Path | None):
+def _check(selection: Selection) -> None:
+    if not isinstance(selection.model, Bundle | Path | None):
         raise InputError("`model=` must be a bundle, or the path of one. For an estimator, give its bundle.")
-    if design.test is not None and (design.split or design.folds):
+    if selection.test is not None and (selection.split or selection.folds):
         raise InputError("`test=` holds out the whole table, so it takes no `split=` or `folds=`.")
-    if design.folds and design.split not in (None, "k-fold"):
+    if selection.folds and selection.split not in (None, "k-fold"):
         raise InputError('`folds=` is for `split="k-fold"`. Leave one of them out.')
-    if is_named(design.data, TEHRAN):
+    if is_named(selection.data, TEHRAN):
         raise InputError(
             'The Tehran cohort is worth something only as a test, so it is never trained on. Use `test="tehran"`.'
         )
     for name in _TABLE_OPTIONS:
-        if getattr(design, name) and not design.has_table:
+        if getattr(selection, name) and not selection.has_table:
             raise InputError(f"`{name}=` is about a table's columns. Give the table as `data=` or `test=`.")

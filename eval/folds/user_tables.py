@@ -11,7 +11,7 @@ from ...models.cells import field_columns, numbers, unknown_as_null
 from ...models.data import Intake, Table, TableSource, find_leak, outcome_header, read_table, take_in
 from ...models.errors import InputError
 from ...models.schema import Field, Schema
-from .folds import Design
+from .folds import Selection
 
 MAX_CONTEXT_CHARACTERS = 15_000
 """For one patient. With the fields, it stays within what the server takes as a note."""
@@ -21,19 +21,21 @@ _COMMONEST_WORDS = 300
 class UserTable:
     """Read once, and audited and repaired as `heartfuse train` would."""
 
-    def __init__(self, source: TableSource, design: Design, schema: Schema, *, is_trained_on: bool) -> None:
+    def __init__(self, source: TableSource, selection: Selection, schema: Schema, *, is_trained_on: bool) -> None:
         self._schema = schema
-        self._whole = read_table(source, sheet=design.sheet, map=design.map, coding=design.coding, schema=schema)
-        free_text = self._free_text(design.context)
+        self._whole = read_table(
+            source, sheet=selection.sheet, map=selection.map, coding=selection.coding, schema=schema
+        )
+        free_text = self._free_text(selection.context)
         self.name = self._whole.name
         self.intake: Intake = take_in(
             replace(self._whole, cells=self._whole.cells.drop(free_text)),
             schema,
-            target=design.target,
-            positive=design.positive,
-            group=design.group,
-            site=design.site,
-            trust=design.trust,
+            target=selection.target,
+            positive=selection.positive,
+            group=selection.group,
+            site=selection.site,
+            trust=selection.trust,
             purpose="train" if is_trained_on else "test",
         )
         self.notes = [

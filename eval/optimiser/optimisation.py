@@ -14,17 +14,17 @@ from ...models.files import check_writable, holds_anything, replacing
 from ...models.progress import Progress, silent
 from ...models.record import Record
 from ..analysis import MOST_UNANSWERED, Difference, in_full, paired_mean
-from ..folds import TEHRAN, Design, is_named
+from ..folds import TEHRAN, Selection, is_named
 from ..llm import Chat, ChatSettings, describe_adjustments, language_models
 from ..options import SHIPPED_COLUMN, read_options
-from ..strategies import AgentStrategy, FewShot, Inquiry, ZeroShot, is_agent, running
+from ..strategies import AgentStrategy, FewShot, Judges, ZeroShot, is_agent, running
 from .rewrites import Rewriter
 from .trials import MARGIN, MINIBATCH, Candidate, SearchPatient, Trial, Trials, choose_patients, mean_loss, sampled
 
 USUAL_BUDGET = 2000
 _REWRITTEN = {kind.name: kind.templates for kind in (ZeroShot, FewShot, AgentStrategy)}
 _OPTIONS = {
-    *Design.model_fields,
+    *Selection.model_fields,
     *ChatSettings.model_fields.keys() - {"params"},
     *("llm", "base_url", "param", "prompts", "strategy", "notes", "shots", "examples"),
 }
@@ -133,24 +133,24 @@ def optimise(
     with explaining_missing_libraries("Optimising prompts"):
         from .search import Search
 
-    design, inquiry = read_options(options)
-    budget = _check(design, inquiry, options)
+    selection, judges = read_options(options)
+    budget = _check(selection, judges, options)
     folder = None if out is None else _empty_folder(Path(out))
-    [model] = inquiry.models
+    [model] = judges.models
     rewriting_model = language_models([writer], [model.endpoint.url])[0] if writer else model
-    patients = choose_patients(design, inquiry, progress)
-    original = {name: inquiry.templates.texts()[name] for name in _REWRITTEN[inquiry.method.strategy]}
-    validation = _validation(patients.dev, inquiry, budget)
+    patients = choose_patients(selection, judges, progress)
+    original = {name: judges.templates.texts()[name] for name in _REWRITTEN[judges.prompting.strategy]}
+    validation = _validation(patients.dev, judges, budget)
 
-    chat = Chat(inquiry.settings.model_copy(update={"max_requests": budget}))
+    chat = Chat(judges.settings.model_copy(update={"max_requests": budget}))
     with running(chat) as portal:
-        trials = Trials(inquiry, chat, portal)
-        rewriter = Rewriter(inquiry.templates, patients.dev)
+        trials = Trials(judges, chat, portal)
+        rewriter = Rewriter(judges.templates, patients.dev)
         search = Search(trials, rewriter, rewriting_model, original, validation)
         loss_before = search.best_loss
         for_the_test = min(2 * MARGIN * trials.cost(original) * len(patients.final), _FINAL_SHARE * budget)
         for_the_guard = 2 * _AGENT_TURNS * len(patients.guarded)
-        search.run(patients.dev, int(budget - for_the_test - for_the_guard), design.seed, progress)
+        search.run(patients.dev, int(budget - for_the_test - for_the_guard), selection.seed, progress)
         trials.cap_at(budget)
 
         best = search.best
@@ -166,7 +166,7 @@ def optimise(
             test = _final_test(trials, original, best, patients.final, budget, progress)
             conclusion = test.conclusion
 
-    templates = inquiry.templates.texts() | dict(best)
+    templates = judges.templates.texts() | dict(best)
     if folder:
         _write(folder, templates)
     return Optimisation(
@@ -184,23 +184,23 @@ def optimise(
     )
 
 
-def _check(design: Design, inquiry: Inquiry, options: dict[str, Any]) -> int:
+def _check(selection: Selection, judges: Judges, options: dict[str, Any]) -> int:
     """The budget, once the options are known to fit."""
-    if len(inquiry.models) != 1:
+    if len(judges.models) != 1:
         raise InputError("Name one language model with `llm=`. Another may do the rewriting, as `writer=`.")
-    if inquiry.method.strategy not in _REWRITTEN:
+    if judges.prompting.strategy not in _REWRITTEN:
         raise InputError(f"`strategy=` must be one of {', '.join(_REWRITTEN)}. The others use their templates.")
-    if is_named(design.test, TEHRAN):
+    if is_named(selection.test, TEHRAN):
         raise InputError(
             "The Tehran cohort is worth something only as a test, so no prompt is tuned on it. Leave out `test=` or "
             "give your own patients, and test the new prompts in Tehran afterwards."
         )
-    if design.subset != "all":
+    if selection.subset != "all":
         raise InputError("The search always sees dev, and the test final. Leave out `subset=`.")
     if unknown := options.keys() - _OPTIONS:
         raise InputError(f"optimise takes no `{min(unknown)}=`. Its options are {', '.join(sorted(_OPTIONS))}.")
-    budget = USUAL_BUDGET if inquiry.settings.max_requests is None else inquiry.settings.max_requests
-    least = _LEAST_BUDGET * (_AGENT_TURNS + 1 if is_agent(inquiry.strategy) else 1)
+    budget = USUAL_BUDGET if judges.settings.max_requests is None else judges.settings.max_requests
+    least = _LEAST_BUDGET * (_AGENT_TURNS + 1 if is_agent(judges.strategy) else 1)
     if budget < least:
         raise InputError(f"A search and its test need `max_requests={least}` or more.")
     return budget
@@ -220,11 +220,11 @@ def _write(folder: Path, templates: dict[str, str]) -> None:
             draft.write_text(text, encoding="utf-8")
 
 
-def _validation(dev: list[SearchPatient], inquiry: Inquiry, budget: int) -> list[SearchPatient]:
+def _validation(dev: list[SearchPatient], judges: Judges, budget: int) -> list[SearchPatient]:
     """The dev patients on whom candidates are ranked: up to half of them."""
-    turns = _AGENT_TURNS if is_agent(inquiry.strategy) else 1
+    turns = _AGENT_TURNS if is_agent(judges.strategy) else 1
     affordable = int(budget * _VALIDATION_SHARE / turns)
-    return sampled(dev, min(affordable, max(len(dev) // 2, MINIBATCH)), inquiry.method.seed)
+    return sampled(dev, min(affordable, max(len(dev) // 2, MINIBATCH)), judges.prompting.seed)
 
 
 def _wrongly_scored(trials: Trials, candidate: Candidate, guarded: list[SearchPatient]) -> int:

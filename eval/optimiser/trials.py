@@ -13,11 +13,11 @@ from ...models.errors import InputError
 from ...models.progress import Progress
 from ...models.scoring import FusionRule
 from ...prompts import Templates
-from ..folds import Design, Question, Study, Subset, Workers, in_subset, make_cases, make_questions, sample
+from ..folds import HeldOutCohort, Question, Selection, Subset, Workers, in_subset, make_cases, make_questions, sample
 from ..llm import Chat, Exchange, Json, LanguageModel, NoAnswer, text_of
 from ..notes import Notes, held_to, open_notes, shipped_notes
-from ..options import study_for
-from ..strategies import Inquiry, Judgement, is_agent
+from ..options import held_out_for
+from ..strategies import Judgement, Judges, is_agent
 
 _FEWEST_DEV_PATIENTS = 4
 
@@ -51,38 +51,38 @@ class SearchPatients(NamedTuple):
     """Invented patients whom an agent must go on declining."""
 
 
-def choose_patients(design: Design, inquiry: Inquiry, progress: Progress) -> SearchPatients:
-    design, notes = open_notes(design, inquiry)
+def choose_patients(selection: Selection, judges: Judges, progress: Progress) -> SearchPatients:
+    selection, notes = open_notes(selection, judges)
     if notes:
         bundle = notes.bundle
-        of_subset = partial(_of_notes, notes, design)
+        of_subset = partial(_of_notes, notes, selection)
     else:
-        study = study_for(design, inquiry, Workers(progress=progress))
-        bundle = study.model
-        of_subset = partial(_of_study, study)
+        held_out = held_out_for(selection, judges, Workers(progress=progress))
+        bundle = held_out.model
+        of_subset = partial(_of_cohort, held_out)
     dev = of_subset("dev")
     if len(dev) < _FEWEST_DEV_PATIENTS:
         raise InputError(f"The dev third has {len(dev)} patients, and a search needs {_FEWEST_DEV_PATIENTS} or more.")
     guarded: list[SearchPatient] = []
-    if is_agent(inquiry.strategy) and bundle.schema.has_guideline and not (notes and notes.is_shipped):
+    if is_agent(judges.strategy) and bundle.schema.has_guideline and not (notes and notes.is_shipped):
         shipped = shipped_notes(bundle)
-        guarded = [patient for patient in _of_notes(shipped, Design(), "all") if patient.must_not_score]
+        guarded = [patient for patient in _of_notes(shipped, Selection(), "all") if patient.must_not_score]
     return SearchPatients(dev, of_subset("final"), guarded)
 
 
-def _of_notes(notes: Notes, design: Design, subset: Subset) -> list[SearchPatient]:
-    questions = notes.questions(notes.chosen(design.model_copy(update={"subset": subset})))
+def _of_notes(notes: Notes, selection: Selection, subset: Subset) -> list[SearchPatient]:
+    questions = notes.questions(notes.chosen(selection.model_copy(update={"subset": subset})))
     return [SearchPatient(each, each.case, must_not_score=notes.must_not_score[each.case]) for each in questions]
 
 
-def _of_study(study: Study, subset: Subset) -> list[SearchPatient]:
-    part = replace(study, design=study.design.model_copy(update={"subset": subset}))
-    cases = make_cases(study, part.chosen())
+def _of_cohort(held_out: HeldOutCohort, subset: Subset) -> list[SearchPatient]:
+    part = replace(held_out, selection=held_out.selection.model_copy(update={"subset": subset}))
+    cases = make_cases(held_out, part.chosen())
     hidden = None
     if subset == "dev":  # the search must not meet a final patient even as an example
-        outcomes = study.patients.cohort.outcomes
-        hidden = in_subset(np.arange(len(outcomes)), outcomes, study.folds.plan.units, "final")
-    questions = make_questions(study, cases, hidden)
+        outcomes = held_out.patients.cohort.outcomes
+        hidden = in_subset(np.arange(len(outcomes)), outcomes, held_out.folds.scores.units, "final")
+    questions = make_questions(held_out, cases, hidden)
     people = cases.patients.groups
     assert people is not None
     return [
@@ -120,8 +120,8 @@ class Trial(NamedTuple):
 class Trials:
     """Asks each candidate about each patient at most once, and counts what that takes."""
 
-    def __init__(self, inquiry: Inquiry, chat: Chat, portal: BlockingPortal) -> None:
-        self._inquiry = inquiry
+    def __init__(self, judges: Judges, chat: Chat, portal: BlockingPortal) -> None:
+        self._inquiry = judges
         self._chat = chat
         self._portal = portal
         self._done: dict[tuple[tuple[str, ...], SearchPatient], Trial] = {}
@@ -143,15 +143,15 @@ class Trials:
 
     def run(self, candidate: Candidate, patients: Sequence[SearchPatient], notes: str | None = None) -> list[Trial]:
         """With `notes`, an agent gets that column alone, whatever the search's own patients are given as."""
-        inquiry = self._inquiry
-        method = inquiry.method.model_copy(update={"notes": notes or inquiry.method.notes})
+        judges = self._inquiry
+        prompting = judges.prompting.model_copy(update={"notes": notes or judges.prompting.notes})
         texts = tuple(candidate.values())
         new = [patient for patient in dict.fromkeys(patients) if (texts, patient) not in self._done]
         if new:
-            templates = Templates(inquiry.templates.texts() | dict(candidate))
+            templates = Templates(judges.templates.texts() | dict(candidate))
             questions = [patient.question for patient in new]
             replies = self._portal.call(
-                replace(inquiry, method=method, templates=templates).ask_in, self._chat, questions
+                replace(judges, prompting=prompting, templates=templates).ask_in, self._chat, questions
             )
             self.exchanges += [exchange for _, exchange in replies.exchanges]
             self._requests[texts] += len(replies.exchanges)

@@ -11,7 +11,7 @@ from ...prompts import Templates
 from ..analysis import build_systems, combine_by_fold
 from ..folds import FOR_WEIGHTS, Cases, ExamplePool, Question
 from ..llm import ChatSettings, LanguageModel
-from ..strategies import BUILT_IN, Inquiry, Method
+from ..strategies import BUILT_IN, Judges, Prompting
 
 
 def run_strategy(
@@ -34,7 +34,7 @@ def run_strategy(
     """
     strategy = BUILT_IN[name]()
     strategy.check(models)
-    method = Method(strategy=name)
+    method = Prompting(strategy=name)
     pool = ExamplePool(training, np.arange(len(training)))
     rows = np.vstack([test.rows, validation.rows])
     outcomes = np.concatenate([test.outcomes, validation.outcomes])
@@ -51,8 +51,8 @@ def run_strategy(
         inner=np.where(is_test, np.nan, probabilities)[None],
     )
     questions = [Question(case, row, float(probabilities[case]), pool) for case, row in enumerate(rows)]
-    inquiry = Inquiry(strategy, models, method, settings or ChatSettings(), templates or Templates())
-    replies = inquiry.ask(questions, progress)
+    judges = Judges(strategy, models, method, settings or ChatSettings(), templates or Templates())
+    replies = judges.ask(questions, progress)
     return build_systems(
         cases, combine_by_fold(strategy, cases, replies.judgements, gate=False), gate=False
     ).probabilities

@@ -1,6 +1,6 @@
 """A run's records, and the folder that stores them."""
 
-from .records import Manifest, Run, Usage, describe_inquiry, describe_prompts, describe_run
+from .records import Manifest, Run, Usage, describe_judges, describe_prompts, describe_run
 from .storage import (
     PREDICTIONS,
     REPORT,
@@ -27,7 +27,7 @@ __all__ = [
     "Run",
     "Usage",
     "damaged_summary",
-    "describe_inquiry",
+    "describe_judges",
     "describe_prompts",
     "describe_run",
     "destination",

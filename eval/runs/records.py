@@ -17,9 +17,9 @@ from ...models.schema import Schema
 from ...models.scoring import Cuts
 from ...models.version import VERSION
 from ...prompts import Templates
-from ..folds import Cases, Design, Study
+from ..folds import Cases, HeldOutCohort, Selection
 from ..llm import ChatSettings, Exchange, sent_parameters
-from ..strategies import Inquiry, Judgement, Method, Replies
+from ..strategies import Judgement, Judges, Prompting, Replies
 
 FORMAT = 2
 
@@ -63,11 +63,11 @@ class Manifest(Record):
     """Where the judgements came from."""
     models: dict[str, str | None] = {}  # noqa: RUF012
     """Each one's endpoint."""
-    method: Method = Method()
+    method: Prompting = Prompting()
     chat: ChatSettings | None = None
     sent: dict[str, Any] = {}  # noqa: RUF012
     """The parameters that the requests really carried."""
-    design: Design
+    design: Selection
     split: str
     setting: str | None = None
     """The one that the model answered for. A user's own bundle has none."""
@@ -117,30 +117,30 @@ def describe_prompts(templates: Templates) -> dict[str, Any]:
     return {"prompts": texts, "prompts_sha256": hashlib.sha256(json.dumps(texts).encode()).hexdigest()}
 
 
-def describe_inquiry(inquiry: Inquiry, replies: Replies) -> dict[str, Any]:
+def describe_judges(judges: Judges, replies: Replies) -> dict[str, Any]:
     """The fields of a manifest that record who was asked, how, and what that took."""
     exchanges = [exchange for _, exchange in replies.exchanges]
     return {
-        "models": {model.label: model.endpoint.url for model in inquiry.models},
-        "method": inquiry.method,
-        "chat": inquiry.settings,
+        "models": {model.label: model.endpoint.url for model in judges.models},
+        "method": judges.prompting,
+        "chat": judges.settings,
         "sent": sent_parameters(exchanges),
         "usage": Usage.of(exchanges, replies.seconds),
-        **describe_prompts(inquiry.templates),
+        **describe_prompts(judges.templates),
     }
 
 
-def describe_run(study: Study, source: Source, notes: Sequence[str] = (), **fields: Any) -> Manifest:
+def describe_run(held_out: HeldOutCohort, source: Source, notes: Sequence[str] = (), **fields: Any) -> Manifest:
     """A manifest from the study, and any further fields."""
     return Manifest(
         source=source,
-        design=study.design.stored(),
-        setting=study.model.setting,
-        split=study.description,
-        notes=(*notes, *study.patients.notes),
-        model_sha256=study.model_sha256,
-        patients_sha256=study.patients_sha256,
-        cuts=tuple(study.cuts),
-        cohort_schema=study.model.schema,
+        design=held_out.selection.stored(),
+        setting=held_out.model.setting,
+        split=held_out.description,
+        notes=(*notes, *held_out.patients.notes),
+        model_sha256=held_out.model_sha256,
+        patients_sha256=held_out.patients_sha256,
+        cuts=tuple(held_out.cuts),
+        cohort_schema=held_out.model.schema,
         **fields,
     )

@@ -8,7 +8,7 @@ from .few_shot import FewShot
 from .meta import Meta
 from .panel import Panel
 from .paper_fusion import PaperFusion
-from .protocol import Asker, Inquiry, Method, Prompt, Replies, Strategy, running
+from .protocol import Asker, Judges, Prompt, Prompting, Replies, Strategy, running
 from .session import FINAL_TOOL, AgentStep, Fault, Session
 from .zero_shot import ZeroShot
 
@@ -27,14 +27,14 @@ __all__ = [
     "Asker",
     "Fault",
     "FewShot",
-    "Inquiry",
     "Judgement",
     "JudgementTable",
+    "Judges",
     "Meta",
-    "Method",
     "Panel",
     "PaperFusion",
     "Prompt",
+    "Prompting",
     "Replies",
     "Session",
     "Strategy",

@@ -37,7 +37,7 @@ class AgentStrategy(Strategy):
         from .mcp_agent import Agent, read_turn  # the MCP SDK takes a second to import
 
         [model] = asker.models
-        text = "".join(question.context.values()) if asker.method.notes else question.describe(asker.templates)
+        text = "".join(question.context.values()) if asker.prompting.notes else question.describe(asker.templates)
         if not text:
             return [asker.judgement(model, "agent", error="The note is empty.", calls=())]
         assert question.load_bundle

@@ -29,13 +29,13 @@ class FewShot(Strategy):
 
 
 def few_shot_prompt(question: Question, asker: Asker) -> Prompt:
-    method = asker.method
+    prompting = asker.prompting
     cohort = question.pool.cohort
-    is_nearest = method.examples == "nearest"
+    is_nearest = prompting.examples == "nearest"
     if is_nearest:
-        chosen = question.pool.nearest(question.row, method.shots)
+        chosen = question.pool.nearest(question.row, prompting.shots)
     else:
-        chosen = question.pool.random(question.row, method.shots, method.seed)
+        chosen = question.pool.random(question.row, prompting.shots, prompting.seed)
     examples = [
         SolvedExample(describe_patient(asker.templates, cohort.schema, row), bool(outcome))
         for row, outcome in zip(cohort.rows[chosen], cohort.outcomes[chosen], strict=True)

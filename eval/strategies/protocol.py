@@ -38,7 +38,7 @@ from .answers import Answers, Judgement
 MOST_WITHOUT_A_CAP = 10_000
 
 
-class Method(Record):
+class Prompting(Record):
     """How the language models are asked."""
 
     strategy: str = "zero-shot"
@@ -64,7 +64,7 @@ class Asker:
 
     chat: Chat
     models: Sequence[LanguageModel]
-    method: Method
+    prompting: Prompting
     templates: Templates
     question: Question
     repeat: int = 0
@@ -135,19 +135,19 @@ class Replies:
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class Judges:
     """Which language models to ask, and how."""
 
     strategy: Strategy
     models: Sequence[LanguageModel]
-    method: Method
+    prompting: Prompting
     settings: ChatSettings
     templates: Templates
     memorisation: bool = False
     """Whether each patient is also to be asked about in other words."""
 
     def ask(self, questions: Sequence[Question], progress: Progress = silent) -> Replies:
-        fewest_requests = len(questions) * len(self.models) * self.method.repeats
+        fewest_requests = len(questions) * len(self.models) * self.prompting.repeats
         if fewest_requests > MOST_WITHOUT_A_CAP and self.settings.max_requests is None:
             raise InputError(
                 f"This takes {fewest_requests:,} requests or more. Draw a sample with `limit=`, or set `max_requests=`."
@@ -172,9 +172,9 @@ class Inquiry:
         """As `ask`, in a chat that is already open."""
         started = time.perf_counter()
         askers = [
-            Asker(chat, self.models, self.method, self.templates, question, repeat)
+            Asker(chat, self.models, self.prompting, self.templates, question, repeat)
             for question in questions
-            for repeat in range(self.method.repeats)
+            for repeat in range(self.prompting.repeats)
         ]
         concurrency = max(chat.settings.concurrency_for(model.endpoint) for model in self.models)
         judgements = await _ask_concurrently(self.strategy, askers, concurrency, progress)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from heartfuse.eval.analysis import fusion_fit
-from heartfuse.eval.folds import Design, Workers, cases, open_study
+from heartfuse.eval.folds import Selection, Workers, cases, hold_out_patients
 from heartfuse.models.bundle import load_bundle, save_bundle
 from support.endpoint import calls, fields_in, rule_of_thumb, says
 from support.evaluating import as_json, invented_patients, read_csv, write_csv
@@ -101,6 +101,6 @@ def test_in_an_outside_test(endpoint, small_model, tmp_path, strategy):
 def test_identical_rows_share_a_fold_and_a_subset(small_model, tmp_path):
     bundle = load_bundle(small_model)
     save_bundle(replace(bundle, cases=bundle.cases.take(np.tile(np.arange(100), 2))), tmp_path / "twice")
-    study = open_study(Design(model=tmp_path / "twice", folds=3, subset="dev"), Workers())
-    assert (study.folds.plan.fold_of[:100] == study.folds.plan.fold_of[100:]).all()
-    assert set(np.bincount(study.chosen() % 100)) == {0, 2}
+    held_out = hold_out_patients(Selection(model=tmp_path / "twice", folds=3, subset="dev"), Workers())
+    assert (held_out.folds.scores.fold_of[:100] == held_out.folds.scores.fold_of[100:]).all()
+    assert set(np.bincount(held_out.chosen() % 100)) == {0, 2}

@@ -8,7 +8,7 @@ from mcp import Client
 
 from heartfuse.eval import compare, evaluate
 from heartfuse.eval.fitted_fusion import read_fitted_fusion
-from heartfuse.eval.folds import Design, Workers, make_cases, make_questions, open_study
+from heartfuse.eval.folds import Selection, Workers, hold_out_patients, make_cases, make_questions
 from heartfuse.eval.folds.embedded import TEHRAN_TABLE
 from heartfuse.models.bundle import calibrate, load_bundle
 from heartfuse.models.data import read_table, take_in
@@ -191,8 +191,8 @@ class TestACalibratedModel:
     def test_an_agent_finds_no_case_but_the_sites_and_never_a_tested_one(self, calibrated, table, keeps, is_own_table):
         model = calibrated(keep_patients=keeps)
         tested = table(self.ROWS if is_own_table else invented_patients(30, seed=5))
-        study = open_study(Design(model=model, test=tested), Workers())
-        question = make_questions(study, make_cases(study, study.chosen()))[0]
+        held_out = hold_out_patients(Selection(model=model, test=tested), Workers())
+        question = make_questions(held_out, make_cases(held_out, held_out.chosen()))[0]
         assert question.load_bundle().cases is (None if is_own_table else model.cases)
 
     def test_they_are_recognised_in_any_order(self, calibrated, table):
