@@ -27,12 +27,20 @@ SettingOption = Annotated[
         help="Where the patients are seen: in a clinic today (the default), or already chosen for angiography.",
     ),
 ]
+GuidelineOption = Annotated[
+    Literal["esc", "aha", "nice"] | None,
+    typer.Option(
+        "--guideline",
+        case_sensitive=False,
+        help="Whose pathway the advice follows: esc (the default), aha or nice. The probability is the same.",
+    ),
+]
 
 TableArgument = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="A table: CSV or TSV (zipped or not), xlsx, Parquet, JSON, ARFF or a UCI file; - for stdin.",
+        help="A table: CSV or TSV (zipped or not), Excel, SPSS, Stata, SAS, Parquet, JSON, ARFF or UCI's; - for stdin.",
     ),
 ]
 CodingOption = Annotated[
@@ -52,8 +60,41 @@ MapOption = Annotated[
     typer.Option(
         "--map",
         metavar="FIELD=EXPRESSION",
-        help="Compute a field from the table's columns, in Polars' SQL: 'resting_bp=BP', 'diabetes=HbA1c >= 48', or "
+        help="Compute a field from the table's columns, in SQL: 'resting_bp=BP', 'diabetes=HbA1c >= 48', or "
         "'smoking=NULL' to leave one out. Repeat it for each field.",
+    ),
+]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="EXPRESSION",
+        help="Use only the rows that meet a condition, in SQL: 'age >= 40', or \"seen < '2024-01-01'\". "
+        "Repeat it to have each condition counted.",
+    ),
+]
+IncludeOption = Annotated[
+    list[str] | None,
+    typer.Option("--include", metavar="COLUMN", help="Use only these columns. Repeat it, or list them with commas."),
+]
+ExcludeOption = Annotated[
+    list[str] | None,
+    typer.Option("--exclude", metavar="COLUMN", help="Leave these columns out. Repeat it, or list them with commas."),
+]
+JudgementsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--judgements",
+        metavar="FILE",
+        help="A language model's recorded probabilities: a file to join by --id, or a column of the table.",
+    ),
+]
+IdOption = Annotated[
+    str | None,
+    typer.Option(
+        "--id",
+        metavar="COLUMN",
+        help="The column that names each patient. It comes back with the results, and is never sent.",
     ),
 ]
 TargetOption = Annotated[str | None, typer.Option("--target", metavar="COLUMN", help="The column of the outcome.")]
@@ -65,5 +106,5 @@ GroupOption = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Names the person; one person's rows share a fold.")
 ]
 TrustOption = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="A field that the audit wrongly takes for a leak.")
+    list[str] | None, typer.Option(metavar="COLUMN", help="Keep a column that looks like a leak or an identifier.")
 ]

@@ -6,10 +6,11 @@ from .frames import is_pandas
 from .interpretation import interpret
 from .mapping import FieldMap, Instructions
 from .reader import TableSource, read_blocks, read_table
-from .table import Table
+from .table import Condition, Table
 from .writing import csv_bytes
 
 __all__ = [
+    "Condition",
     "Encoded",
     "FieldMap",
     "Instructions",

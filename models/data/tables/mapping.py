@@ -12,7 +12,7 @@ from ...cells import UNKNOWN_WORDS, Coding, field_columns, header_key, is_number
 from ...errors import InputError
 from ...schema import Schema, spelling_key
 from .layout import FitsHeader, Row
-from .table import Table
+from .table import Condition, Table
 
 FieldMap = Mapping[str, str] | Iterable[str]
 """Expressions by field, or texts of the form FIELD=EXPRESSION."""
@@ -70,7 +70,7 @@ class Instructions:
         if not self.mapping:
             return replace(table, coding=self.coding)
         mapped: list[pl.Series] = []
-        used: set[str] = set()
+        used: dict[str, list[str]] = {}
         renamed: dict[str, str] = {}
         for name, text in self.mapping.items():
             expression = _parse(name, text, table.cells.columns)
@@ -79,7 +79,7 @@ class Instructions:
                 renamed[name] = sources[0]
                 mapped.append(table.cells[sources[0]].alias(name))
             else:
-                used.update(sources)
+                used[name] = sources
                 mapped.append(_compute(name, text, expression, table.cells, sources))
         keys = {header_key(name) for name in self.mapping}
         kept = [
@@ -91,8 +91,19 @@ class Instructions:
             coding=self.coding,
             mapping=self.mapping,
             renamed=renamed,
-            mapped_from=tuple(cells.name for cells in kept if cells.name in used),
+            sources={name: tuple(cells.name for cells in kept if cells.name in used[name]) for name in used},
         )
+
+
+def meeting(table: Table, where: str | Iterable[str] | None) -> Table:
+    """The rows that meet every condition."""
+    for text in [where] if isinstance(where, str) else where or []:
+        expression = _parse("where", text, table.cells.columns)
+        answers = _compute("where", text, expression, table.cells, expression.meta.root_names())
+        is_met = (answers == "true").fill_null(False).to_numpy()
+        condition = Condition(text, table.lines[~is_met], answers.null_count())
+        table = replace(table.take(is_met.nonzero()[0]), conditions=(*table.conditions, condition))
+    return table
 
 
 def _read_map(given: FieldMap | None) -> dict[str, str]:

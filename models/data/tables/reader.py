@@ -25,7 +25,7 @@ from ...schema import Schema
 from .delimited import delimited_tables
 from .frames import frame_tables, json_table, parquet_tables
 from .layout import FitsHeader
-from .mapping import FieldMap, Instructions
+from .mapping import FieldMap, Instructions, meeting
 from .table import Table
 from .uci_files import has_all_attributes, read_all_attributes
 
@@ -63,6 +63,7 @@ def read_table(
     sheet: str | None = None,
     map: FieldMap | None = None,
     coding: str | Path | None = None,
+    where: str | Iterable[str] | None = None,
     schema: Schema | None = None,
 ) -> Table:
     """Read a whole file, pipe or data frame, once. `schema` only helps to choose among a workbook's sheets."""
@@ -95,7 +96,7 @@ def read_table(
             "Their last columns are read as blank: check that no cell is skipped."
         )
         whole = replace(whole, notes=(*whole.notes, note))
-    return instructions.apply(whole)
+    return meeting(instructions.apply(whole), where)
 
 
 def read_blocks(source: TableSource, sheet: str | None = None, fits: FitsHeader | None = None) -> Generator[Table]:

@@ -1,15 +1,28 @@
 """A table as it was read, with where each row stood."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from ...arrays import Ints
 from ...cells import Coding, listed, with_plain_numbers
 from ...errors import InputError
 from ...schema import spelling_key
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """What one `where` did to the rows that the conditions before it had kept."""
+
+    text: str
+    lines: Ints
+    """The lines of the rows that it left out."""
+    unknown: int
+    """How many of those were left out only because a cell that it needs is unknown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +46,14 @@ class Table:
     """The expression behind each mapped column."""
     renamed: dict[str, str] = field(default_factory=dict[str, str])
     """The user's header for each mapped column that is only another one renamed."""
-    mapped_from: tuple[str, ...] = ()
-    """The other columns that the expressions used."""
+    sources: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    """For each computed column, the other columns that its expression used."""
+    conditions: tuple[Condition, ...] = ()
+    """What each `where` left out, in order."""
+    labels: dict[str, str] = field(default_factory=dict[str, str])
+    """By header, the variable label that an SPSS, Stata or SAS file gives the column."""
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict[str, dict[str, str]])
+    """By header, such a file's codes, each with its label. The cells hold the labels, unless they are measurements."""
     may_be_continental: bool = False
     """Whether it has semicolons, as files do in countries where 1.234 is over a thousand."""
     share_read: float = 1
@@ -52,6 +71,16 @@ class Table:
         """The mapped columns that are more than another one renamed."""
         return [name for name in self.mapping if name not in self.renamed]
 
+    @property
+    def mapped_from(self) -> set[str]:
+        """The columns that any other was computed from."""
+        return set[str]().union(*self.sources.values())
+
+    def positions_before_conditions(self) -> Ints:
+        """Each row's position among all the rows that were read, from 0."""
+        every_line = np.sort(np.concatenate([self.lines, *(condition.lines for condition in self.conditions)]))
+        return every_line.searchsorted(self.lines)
+
     def place(self, row: int) -> str:
         """Where the user finds a row, such as "line 7"."""
         return f"{self.counted_in} {self.lines[row]}"
@@ -67,6 +96,12 @@ class Table:
         if len(hinted) == 1:
             return hinted[0]
         raise InputError(f"There is no column {name!r}. The columns are {listed(self.cells.columns)}.")
+
+    def find_all(self, names: Iterable[str]) -> list[str]:
+        """The headers with these names. A name that is no header itself may list several, with commas."""
+        keys = set(map(spelling_key, self.cells.columns))
+        parts = (part for name in names for part in ([name] if spelling_key(name) in keys else name.split(",")))
+        return list(dict.fromkeys(self.find(part.strip()) for part in parts))
 
     def take(self, rows: Ints) -> Self:
         """The table with only the rows at these positions."""
