@@ -1,16 +1,21 @@
 """The client for language models: OpenAI's two APIs, as the many endpoints that copy them really behave."""
 
-from .chat import CapReached, Chat, Parsed
+from .chat import CapReached, Chat, Parsed, running
 from .dry_run import STAND_IN_REPLY, DryChat, DryRun
-from .exchange import EndpointError, Exchange, Json, NoAnswer, read_arguments, text_of
+from .endpoints import LanguageModel, language_models, name_models
+from .exchange import EndpointError, Exchange, NoAnswer, Withheld, read_arguments, read_words, text_of
 from .opinion import REPLY_FORMAT, TWO_NUMBER_FORMAT, Opinion, read_opinion, read_probability
 from .refusals import describe_adjustments, sent_parameters
-from .settings import ChatSettings, LanguageModel, language_models, name_models, read_params
+from .responses import Json
+from .sampling import Samples, sample_replies
+from .settings import USUAL_TIMEOUT, ChatSettings, read_params
+from .usage import Price, Usage, read_price
 
 __all__ = [
     "REPLY_FORMAT",
     "STAND_IN_REPLY",
     "TWO_NUMBER_FORMAT",
+    "USUAL_TIMEOUT",
     "CapReached",
     "Chat",
     "ChatSettings",
@@ -23,13 +28,21 @@ __all__ = [
     "NoAnswer",
     "Opinion",
     "Parsed",
+    "Price",
+    "Samples",
+    "Usage",
+    "Withheld",
     "describe_adjustments",
     "language_models",
     "name_models",
     "read_arguments",
     "read_opinion",
     "read_params",
+    "read_price",
     "read_probability",
+    "read_words",
+    "running",
+    "sample_replies",
     "sent_parameters",
     "text_of",
 ]

@@ -2,30 +2,25 @@
 
 import hashlib
 import json
-import random
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import anyio
 import anyio.to_thread
+from anyio.from_thread import BlockingPortal, start_blocking_portal
 from pydantic import ValidationError
 
 from ...models.files import cache_folder, replace_private
-from .exchange import EndpointError, Exchange, Json, NoAnswer, text_of
+from .endpoints import Endpoint, LanguageModel
+from .exchange import EndpointError, Exchange, NoAnswer, TimedOut, Unavailable, Withheld, text_of
 from .opinion import is_one_object
-from .refusals import (
-    adjust,
-    adjustment_demanded,
-    delay_in_body,
-    is_worth_retrying,
-    stop_if_hopeless,
-    stop_if_prompt_was_cut,
-)
-from .settings import ChatSettings, Endpoint, LanguageModel
+from .refusals import adjust, adjustment_demanded, adjustments_foreseen, is_models_slip, stop_if_prompt_was_cut
+from .responses import Json
+from .settings import ChatSettings
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -34,12 +29,9 @@ Parsed = TypeVar("Parsed")
 """What a caller's function makes of a model's turn."""
 
 ATTEMPTS = 3
-ATTEMPTS_WHEN_RATE_LIMITED = 8
 FAILURES_IN_A_ROW = 10
 FAILURES_BEFORE_ANY_ANSWER = 20
 FIRST_PAUSE = 0.25
-_LONGEST_OWN_PAUSE = 30
-_LONGEST_PAUSE_ASKED_FOR = 120
 _OUT_OF_TOKENS = (
     "The reply reached its token limit before the answer; reasoning counts too. Raise `max_tokens=`, or lower "
     "reasoning_effort with `param=`."
@@ -72,6 +64,9 @@ class _FailureStreak:
         if self._length < self.longest_allowed:
             return True
         self._length = 0
+        return await self.still_answers()
+
+    async def still_answers(self) -> bool:
         return self._ask_again is not None and await self._ask_again()
 
 
@@ -106,7 +101,9 @@ class Chat:
         is_follow_up = any(message["role"] == "assistant" for message in request["messages"])
         streak = self._streaks[model, is_follow_up]
         try:
-            answer = await self._ask_through_cache(model, request, read, log, repeat)
+            answer = await _blaming_the_case(
+                partial(self._ask_through_cache, model, request, read, log, repeat), streak
+            )
         except NoAnswer as error:
             if not await streak.may_go_on():
                 raise EndpointError(
@@ -147,8 +144,10 @@ class Chat:
     def _cache_path(self, model: LanguageModel, request: Json, repeat: int) -> Path | None:
         if self._cache is None:
             return None
-        key = hashlib.sha256(json.dumps([model.endpoint.url, request, repeat], sort_keys=True).encode()).hexdigest()
-        return self._cache / f"{key}.json"
+        if "store" not in self.settings.params:  # our own changes no answer
+            request = {name: value for name, value in request.items() if name != "store"}
+        question = json.dumps([model.endpoint.url, request, repeat, *model.endpoint.route], sort_keys=True)
+        return self._cache / f"{hashlib.sha256(question.encode()).hexdigest()}.json"
 
     def _stored(self, path: Path, read: Callable[[Json], Parsed]) -> tuple[Parsed, Exchange] | None:
         try:
@@ -171,53 +170,33 @@ class Chat:
             attempt += 1
             try:
                 return _read_reply(exchange, read)
-            except NoAnswer as error:
-                if attempt < ATTEMPTS and _may_go_better(exchange):
-                    if not exchange.message:
-                        await anyio.sleep(_pause(attempt))
-                elif self._connections[model.endpoint].is_unreachable:
-                    raise EndpointError(
-                        f"{model.endpoint.url} gives no answers ({error}). Check `base_url=` and the server, then "
-                        "run it again."
-                    ) from None
-                else:
+            except NoAnswer:
+                if attempt == ATTEMPTS or not _may_go_better(exchange):
                     raise
 
     async def _send_until_taken(
         self, model: LanguageModel, request: Json, log: list[Exchange], repeat: int
     ) -> Exchange:
-        """Send a request, with any adjustment that the endpoint demands, and wait out its rate limit."""
+        """Send a request, with any adjustment that the endpoint demands."""
         connection = self._connection(model.endpoint)
-        times_limited = 0
-        replies_seen = connection.replies
+        has_timed_out = False
         while True:
-            async with connection.free_slot():
-                self._count_request()
-                adjustments = tuple(sorted(self._adjustments[model]))
-                exchange, wait = await connection.send(adjust(request, adjustments), repeat)
-            exchange = exchange.model_copy(update={"adjustments": adjustments})
-            log.append(exchange)
-            if exchange.message:
+            try:
+                async with connection.slots:
+                    names = tuple(sorted(self._adjustments[model] | adjustments_foreseen(model.endpoint, request)))
+                    unsent = Exchange(
+                        endpoint=model.endpoint.url, request=adjust(request, names), adjustments=names, repeat=repeat
+                    )
+                    exchange = await connection.send(unsent, log)
+            except TimedOut:
+                if has_timed_out:  # each try may be paid for
+                    raise
+                has_timed_out = True
+                continue
+            if not (demanded := adjustment_demanded(exchange)):
                 stop_if_prompt_was_cut(model.endpoint, exchange)
                 return exchange
-            if demanded := adjustment_demanded(exchange):
-                self._adjustments[model].add(demanded)
-                continue
-            stop_if_hopeless(model.endpoint, exchange)
-
-            wait = wait or delay_in_body(exchange)
-            if exchange.code != 429 and not wait:
-                return exchange
-            if connection.replies > replies_seen and exchange.code == 429:
-                times_limited = 0  # others get through, so this request's turn will come
-            replies_seen = connection.replies
-            times_limited += 1
-            if times_limited == ATTEMPTS_WHEN_RATE_LIMITED or (wait or 0) > _LONGEST_PAUSE_ASKED_FOR:
-                raise EndpointError(
-                    f"{model.endpoint.url} takes no more requests for now ({exchange.failure}). "
-                    "Check your rate limit and quota, then run it again."
-                )
-            connection.pause(wait or _pause(times_limited))
+            self._adjustments[model].add(demanded)
 
     def _count_request(self) -> None:
         if self.settings.max_requests is not None and self.sent >= self.settings.max_requests:
@@ -226,17 +205,41 @@ class Chat:
 
     def _connection(self, endpoint: Endpoint) -> "Connection":
         if endpoint not in self._connections:
-            from .connection import Connection  # half a second, which a fully cached run never pays
+            from .connection import Connection  # openai takes most of a second, which a fully cached run never pays
 
             concurrency = self.settings.concurrency_for(endpoint)
-            self._connections[endpoint] = Connection(endpoint, self.settings.timeout, concurrency)
+            self._connections[endpoint] = Connection(endpoint, self.settings.timeout, concurrency, self._count_request)
         return self._connections[endpoint]
+
+
+@contextmanager
+def running(chat: Chat) -> Generator[BlockingPortal]:
+    """Keeps a chat open on a thread of its own, because a notebook's thread already runs an event loop."""
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(chat):
+        yield portal
+
+
+async def _blaming_the_case(ask: Callable[[], Awaitable[Parsed]], streak: _FailureStreak) -> Parsed:
+    """An outage stops the run. A case that fails before and after the endpoint answers another does not."""
+    try:
+        return await ask()
+    except Unavailable:
+        if not await streak.still_answers():
+            raise
+    try:
+        return await ask()
+    except Unavailable as error:
+        raise Withheld(f"The endpoint answers others, but not this case. {error}") from None
 
 
 def _read_reply(exchange: Exchange, read: Callable[[Json], Parsed]) -> Parsed:
     message = exchange.message
+    if exchange.was_filtered:
+        raise Withheld(
+            f"The endpoint's content filter withheld the reply{f' ({exchange.failure})' if exchange.error else ''}."
+        )
     if not message:
-        raise NoAnswer(exchange.failure)
+        raise NoAnswer(exchange.failure) if is_models_slip(exchange) else Withheld(exchange.failure)
     if not exchange.ran_out_of_tokens:
         return read(message)
     # Prose that was cut may be unmarked thinking, and a number in it a draft.
@@ -250,9 +253,4 @@ def _may_go_better(exchange: Exchange) -> bool:
     if exchange.ran_out_of_tokens:
         # Reasoning that used up the limit would do so again, at the same price.
         return text_of(exchange.message or {}).startswith("{")
-    return is_worth_retrying(exchange)
-
-
-def _pause(attempt: int) -> float:
-    """Seconds that double with each attempt, and vary so that requests do not all return at once."""
-    return min(FIRST_PAUSE * 2 ** (attempt - 1), _LONGEST_OWN_PAUSE) * random.uniform(1, 1.5)
+    return not exchange.was_filtered and (bool(exchange.message) or is_models_slip(exchange))

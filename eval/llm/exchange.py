@@ -1,7 +1,4 @@
-"""One request with its reply, and what the reply says.
-
-The rest of heartfuse speaks in the terms of Chat Completions, so the Responses API is translated here, both ways.
-"""
+"""One request with its reply, and what the reply says."""
 
 import json
 import re
@@ -12,6 +9,7 @@ from pydantic_core import from_json
 
 from ...models.errors import HeartfuseError
 from ...models.record import Record
+from .responses import Json, as_messages, as_turn, dig
 
 _LONGEST_COMPLAINT = 400
 _THOUGHT = "think|thinking|thought"
@@ -19,27 +17,34 @@ _THOUGHT = "think|thinking|thought"
 _UP_TO_THE_END_OF_THINKING = re.compile(rf"\A.*(</({_THOUGHT})>|\[/THINK])", re.DOTALL)
 _UNFINISHED_THINKING = re.compile(rf"(<({_THOUGHT})>|\[THINK]).*", re.DOTALL)
 
-Json = dict[str, Any]
-
-_RESPONSES_USAGE_NAMES = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
-_ITEMS = "output_items"
-"""The key under which a turn keeps the items that it came as. They go back whole, with the encrypted reasoning."""
-_RESPONSES_PARAMETERS = {
-    "max_tokens": ("max_output_tokens",),
-    "max_completion_tokens": ("max_output_tokens",),
-    "reasoning_effort": ("reasoning", "effort"),
-    "verbosity": ("text", "verbosity"),
-    "response_format": ("text", "format"),
+_USAGE = {
+    "prompt_tokens": ("prompt_tokens", "input_tokens"),
+    "completion_tokens": ("completion_tokens", "output_tokens"),
+    "cached_prompt_tokens": ("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),
+    "reasoning_tokens": ("completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens"),
 }
-"""Where each parameter that has another name there goes."""
+"""Where each count lies in the usage of Chat Completions, and of the Responses API."""
+_FILTER = re.compile(r"content.filter|content.(management.)?policy|moderation|flagged", re.IGNORECASE)
 
 
 class NoAnswer(HeartfuseError):
     """One case got no usable answer. The run goes on, and counts it."""
 
 
+class Withheld(NoAnswer):
+    """The endpoint filtered, refused or failed on this one case, so that the model is not to blame."""
+
+
 class EndpointError(HeartfuseError):
     """No case can get an answer, so the run stops."""
+
+
+class Unavailable(EndpointError):
+    """Every try of a request failed on the endpoint's side."""
+
+
+class TimedOut(EndpointError):
+    """No reply came in time."""
 
 
 class Exchange(Record):
@@ -64,7 +69,7 @@ class Exchange(Record):
     def conversation(self) -> list[Json]:
         """The messages that were sent, in the form of Chat Completions."""
         if self.uses_responses:
-            return _as_messages(self.request["input"])
+            return as_messages(self.request["input"])
         return self.request["messages"]
 
     @property
@@ -73,9 +78,20 @@ class Exchange(Record):
         if self.status != 200 or self.error:
             return None
         if self.uses_responses:
-            return _as_turn(dig(self.reply, "output"))
+            return as_turn(dig(self.reply, "output"))
         message = dig(self.reply, "choices", 0, "message")
-        return message if isinstance(message, dict) else None
+        if not isinstance(message, dict):
+            return None
+        # Asked for a format, LM Studio may file the finished answer as reasoning.
+        reasoning = message.get("reasoning_content")
+        is_misfiled = "response_format" in self.request and not message.get("content") and self._ending == "stop"
+        return message | {"content": reasoning} if is_misfiled and read_arguments(reasoning) else message
+
+    @property
+    def snapshot(self) -> str | None:
+        """The endpoint's own name for the model that answered, which usually has a date."""
+        name = dig(self.reply, "model")
+        return name if isinstance(name, str) and name else None
 
     @property
     def turns(self) -> list[tuple[str, str]]:
@@ -103,9 +119,15 @@ class Exchange(Record):
 
     @property
     def ran_out_of_tokens(self) -> bool:
-        if self.uses_responses:
-            return dig(self.reply, "incomplete_details", "reason") == "max_output_tokens"
-        return dig(self.reply, "choices", 0, "finish_reason") in ("length", "max_tokens", "model_length")
+        return self._ending in ("length", "max_tokens", "model_length", "max_output_tokens")
+
+    @property
+    def was_filtered(self) -> bool:
+        return bool(_FILTER.search(self.complaint if self.code in (400, 403) else self._ending))
+
+    @property
+    def _ending(self) -> str:
+        return str(dig(self.reply, "incomplete_details", "reason") or dig(self.reply, "choices", 0, "finish_reason"))
 
     @property
     def error(self) -> Any:
@@ -131,18 +153,22 @@ class Exchange(Record):
         return " ".join(" ".join(parts).split())
 
     def usage(self, name: str) -> float | None:
-        """The reply's prompt_tokens, completion_tokens (with its thinking) or cost."""
-        amount = self._reported(_RESPONSES_USAGE_NAMES.get(name, name) if self.uses_responses else name)
-        if name != "completion_tokens":
+        """The reply's cost, or one of its counts of tokens. The completion's includes the reasoning."""
+        amount = self._reported(name)
+        if name not in ("completion_tokens", "reasoning_tokens"):
             return amount
         total = self._reported("total_tokens")
-        prompt = self.usage("prompt_tokens")
+        prompt = self._reported("prompt_tokens")
         if total is None or prompt is None:
             return amount
-        return max(amount or 0, total - prompt)  # Gemini counts thinking in the total alone
+        unlisted = total - prompt - (self._reported("completion_tokens") or 0)  # Gemini counts thinking there alone
+        if unlisted <= 0:
+            return amount
+        return total - prompt if name == "completion_tokens" else unlisted
 
     def _reported(self, name: str) -> float | None:
-        amount = dig(self.reply, "usage", name)
+        place = _USAGE[name][self.uses_responses] if name in _USAGE else name
+        amount = dig(self.reply, "usage", *place.split("."))
         return amount if isinstance(amount, int | float) else None
 
 
@@ -158,94 +184,15 @@ def text_of(message: Json) -> str:
     return _UNFINISHED_THINKING.sub("", after_thinking).strip()
 
 
+def read_words(message: Json) -> str:
+    if text := text_of(message):
+        return text
+    raise NoAnswer("The reply is empty.")
+
+
 def read_arguments(arguments: object) -> Json | None:
     """A tool call's arguments, or None if they are no object. Some models encode them twice."""
     with suppress(ValueError):
         while isinstance(arguments, str):
             arguments = from_json(arguments, allow_inf_nan=False)
     return arguments if isinstance(arguments, dict) else None
-
-
-def as_responses_request(chat_request: Json) -> Json:
-    parameters = dict(chat_request)
-    items = [item for message in parameters.pop("messages") for item in _as_items(message)]
-    if "tools" in parameters:
-        # Unless told otherwise it makes every property required, and the model would have to invent values.
-        parameters["tools"] = [
-            {"type": "function", **tool["function"], "strict": False} for tool in parameters["tools"]
-        ]
-    if schema := dig(parameters, "response_format", "json_schema"):
-        parameters["response_format"] = {"type": "json_schema", **schema}
-
-    # By default the provider would keep the patient.
-    request: Json = {"input": items, "store": False, "include": ["reasoning.encrypted_content"]}
-    request |= {name: value for name, value in parameters.items() if name not in _RESPONSES_PARAMETERS}
-    for name, (outer, *inner) in _RESPONSES_PARAMETERS.items():
-        if name not in parameters:
-            continue
-        if inner:
-            siblings = request.get(outer)
-            request[outer] = (siblings if isinstance(siblings, dict) else {}) | {inner[0]: parameters[name]}
-        else:
-            request[outer] = parameters[name]
-    return request
-
-
-def _as_turn(output: object) -> Json | None:
-    """The output of a response as one assistant message."""
-    if not isinstance(output, list):
-        return None
-    items = [item for item in output if isinstance(item, dict)]
-    texts = [_text(item) for item in items if dig(item, "type") == "message"]
-    turn: Json = {"role": "assistant", "content": "\n".join(texts), _ITEMS: items}
-    if calls := [_as_call(item) for item in items if dig(item, "type") == "function_call"]:
-        turn["tool_calls"] = calls
-    return turn
-
-
-def _as_messages(items: list[Json]) -> list[Json]:
-    """The input of a request as messages, to be read. Encrypted reasoning is left out."""
-    messages: list[Json] = []
-    for item in items:
-        if item.get("type") == "function_call":
-            messages.append({"role": "assistant", "content": "", "tool_calls": [_as_call(item)]})
-        elif item.get("type") == "function_call_output":
-            messages.append({"role": "tool", "tool_call_id": item.get("call_id"), "content": item.get("output")})
-        elif "role" in item:
-            messages.append({"role": item["role"], "content": _text(item)})
-    return messages
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """What lies at this path in JSON of any shape, or None."""
-    try:
-        for step in path:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value
-
-
-def _as_items(message: Json) -> list[Json]:
-    if _ITEMS in message:
-        return message[_ITEMS]
-    if message["role"] == "tool":
-        return [{"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}]
-    items: list[Json] = []
-    if message.get("content"):
-        items.append({"role": message["role"], "content": message["content"]})
-    for call in message.get("tool_calls") or []:
-        items.append({"type": "function_call", "call_id": call.get("id"), **call["function"]})
-    return items
-
-
-def _as_call(item: Json) -> Json:
-    function = {"name": item.get("name"), "arguments": item.get("arguments")}
-    return {"id": item.get("call_id"), "type": "function", "function": function}
-
-
-def _text(item: Json) -> str:
-    content = item.get("content")
-    if isinstance(content, list):
-        return "".join(str(dig(part, "text") or dig(part, "refusal") or "") for part in content)
-    return content if isinstance(content, str) else ""

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from pydantic_core import from_json
 
-from .exchange import Json, NoAnswer, text_of
+from .exchange import NoAnswer, text_of
+from .responses import Json
 
 _FROM_FIELDS = "probability_from_fields"
 _OBJECT_START = re.compile(r'\{\s*"')

@@ -8,16 +8,16 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from .exchange import EndpointError, Exchange, Json, as_responses_request, dig
-from .settings import Endpoint
+from .endpoints import ENTRA_TOKEN, Endpoint
+from .exchange import EndpointError, Exchange
+from .responses import Json, as_responses_request, dig
 
 _WRONG_KEY = re.compile(r"api.key.(is.)?(not.valid|invalid|expired)|(invalid|incorrect|pass a valid).api.key", re.I)
 _NO_CREDIT = re.compile(
     r"insufficient.(quota|credit|balance|funds)|credit balance|api usage limit|spend(ing)?.(limit|cap)|hard.limit", re.I
 )
-_ONE_PROMPT_REFUSED = re.compile(r"moderation|flagged", re.I)
 _MODELS_OWN_SLIP = re.compile(
-    r"tool_use_failed|json_validate_failed|output_parse_failed|failed to call a function", re.I
+    r"tool_use_failed|json_validate_failed|output_parse_failed|failed to (call a function|parse (input|tool))", re.I
 )
 _DAILY_QUOTA = re.compile(r'"quotaId": "[^"]*PerDay')
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
@@ -39,14 +39,19 @@ _NO_SUCH_PROVIDER = "requested parameters"
 
 def stop_if_hopeless(endpoint: Endpoint, exchange: Exchange) -> None:
     """Raise for a refusal that every other request would get too."""
+    if adjustment_demanded(exchange):
+        return
     code = exchange.code or 0
     complaint = exchange.complaint
     if code == 402 or _NO_CREDIT.search(complaint):
         advice = "The account has no credit, or has reached its spending cap. Add some, or raise the cap"
     elif code == 429 and _DAILY_QUOTA.search(json.dumps(exchange.error)):
         advice = "The daily quota is used up. Wait until tomorrow, or raise it"
-    elif code == 401 or _WRONG_KEY.search(complaint) or (code == 403 and not _ONE_PROMPT_REFUSED.search(complaint)):
-        advice = f"Set {endpoint.key_variable} to a key that it accepts"
+    elif code == 401 or _WRONG_KEY.search(complaint):
+        credential = "a fresh token" if endpoint.key_variable == ENTRA_TOKEN else "a key that it accepts"
+        advice = f"Set {endpoint.key_variable} to {credential}{', or check `header=`' if endpoint.headers else ''}"
+    elif code in (403, 407) and not exchange.was_filtered:
+        advice = "A firewall or proxy may bar this machine, or the key may have no right to this model. Ask for access"
     elif code in (404, 405) and exchange.uses_responses:
         advice = (
             "The model needs the Responses API, which this endpoint lacks. Name another `base_url=`, or set "
@@ -59,11 +64,16 @@ def stop_if_hopeless(endpoint: Endpoint, exchange: Exchange) -> None:
     raise EndpointError(f"{endpoint.url} refused with {code}: {complaint.rstrip('.')}. {advice}, then run it again.")
 
 
-def is_worth_retrying(exchange: Exchange) -> bool:
-    code = exchange.code
-    return (
-        code is None or code in (200, 408, 409, 429) or code >= 500 or bool(_MODELS_OWN_SLIP.search(exchange.complaint))
-    )
+def is_models_slip(exchange: Exchange) -> bool:
+    """Whether the endpoint refused what the model wrote, such as a tool call that it could not parse."""
+    return bool(_MODELS_OWN_SLIP.search(exchange.complaint))
+
+
+def is_endpoints_trouble(exchange: Exchange) -> bool:
+    """Whether the same request may be answered after a wait."""
+    if exchange.message or exchange.was_filtered or is_models_slip(exchange) or adjustment_demanded(exchange):
+        return False
+    return exchange.code in (None, 200, 408, 409, 429) or (exchange.code or 0) >= 500
 
 
 def delay_in_body(exchange: Exchange) -> float | None:
@@ -145,6 +155,14 @@ def _drop_vendor_fields(request: Json) -> Json:
 
 # They are tried, and applied, in this order.
 _ADJUSTMENTS = {
+    "no_store": _Adjustment(
+        "without store: false, which it does not know",
+        r"\bstore\b",
+        lambda request: "store" in request and "messages" in request,  # the Responses API would keep the patient
+        _without("store"),
+    ),
+    "no_seed": _Adjustment("with seed unset", r"\bseed\b", lambda request: "seed" in request, _without("seed")),
+    "no_effort": _Adjustment("with reasoning_effort unset", "", lambda request: False, _without("reasoning_effort")),
     "token_limit": _Adjustment(
         "with max_completion_tokens for max_tokens",
         "max_completion_tokens",
@@ -189,6 +207,12 @@ _ADJUSTMENTS = {
         as_responses_request,
     ),
 }
+
+
+def adjustments_foreseen(endpoint: Endpoint, request: Json) -> set[str]:
+    """Anthropic ignores these without a word, and a run must not claim that they were used."""
+    ignored = {"seed": "no_seed", "reasoning_effort": "no_effort"} if endpoint.provider == "anthropic" else {}
+    return {adjustment for parameter, adjustment in ignored.items() if parameter in request}
 
 
 def adjust(request: Json, adjustments: Collection[str]) -> Json:

@@ -19,6 +19,8 @@ from heartfuse.models.schema import embedded_schema
 
 _NOTES_FILE = Path(__file__).parents[2] / "eval" / "data" / "notes.csv"
 SHIPPED_NOTES = {row["note"]: row for row in csv.DictReader(_NOTES_FILE.read_text(encoding="utf-8").splitlines())}
+SNAPSHOT = "scripted-2027-01-01"
+NO_WAIT = {"retry-after-ms": "1"}
 
 
 @dataclass
@@ -27,13 +29,20 @@ class Reply:
 
     body: object = ""
     status: int | None = 200
-    headers: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=NO_WAIT.copy)
+    """By default it asks for the shortest wait, so that retries take no time."""
 
 
 def turn(content=None, finish_reason="stop", **fields):
     message = {"role": "assistant", "content": content, **fields}
     usage = {"prompt_tokens": 100, "completion_tokens": 20, "cost": 0.001}
-    return Reply({"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}], "usage": usage})
+    return Reply(
+        {
+            "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+            "usage": usage,
+            "model": SNAPSHOT,
+        }
+    )
 
 
 def says(probability, reasoning="Scripted."):
@@ -47,8 +56,8 @@ def calls(name, arguments, content=None, **fields):
     )
 
 
-def refuses(status, message, headers=None, **fields):
-    return Reply({"error": {"message": message, **fields}}, status, headers or {})
+def refuses(status, message, headers=NO_WAIT, **fields):
+    return Reply({"error": {"message": message, **fields}}, status, headers)
 
 
 def patient_text(request):
@@ -143,7 +152,7 @@ def _as_response(request, script):
     for call in message.get("tool_calls", []):
         output.append({"type": "function_call", "call_id": call["id"], **call["function"]})
     usage = {"input_tokens": 100, "output_tokens": 50, "total_tokens": 150}
-    return Reply({"status": "completed", "error": None, "output": output, "usage": usage})
+    return Reply({"status": "completed", "error": None, "output": output, "usage": usage, "model": SNAPSHOT})
 
 
 class Endpoint(ThreadingHTTPServer):
@@ -153,7 +162,7 @@ class Endpoint(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.script, self.delay = script, delay
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests, self.headers = [], []
+        self.requests, self.headers, self.paths, self.arrivals = [], [], [], []
         self.lock, self.busy, self.most_at_once = threading.Lock(), 0, 0
 
     def handle_error(self, request, client_address):
@@ -170,11 +179,14 @@ class _Handler(BaseHTTPRequestHandler):
         with server.lock:
             server.requests.append(request)
             server.headers.append({name.lower(): value for name, value in self.headers.items()})
+            server.paths.append(self.path)
+            server.arrivals.append(time.monotonic())
             server.busy += 1
             server.most_at_once = max(server.most_at_once, server.busy)
         time.sleep(server.delay)
-        path = "/v1/responses" if "input" in request else "/v1/chat/completions"
-        reply = server.script(request) if self.path == path else Reply("Not found", 404)
+        route = "/responses" if "input" in request else "/chat/completions"
+        is_routed = re.fullmatch(rf"/(v1|openai[^?]*){route}(\?.*)?", self.path)
+        reply = server.script(request) if is_routed else Reply("Not found", 404)
         with server.lock:
             server.busy -= 1
         if reply.status is None:

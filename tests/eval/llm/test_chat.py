@@ -1,73 +1,172 @@
 import json
 import threading
 import time
+from email.utils import formatdate
 
 import anyio
 import pytest
 
-from heartfuse.eval.llm import describe_adjustments, read_params, sent_parameters
-from heartfuse.eval.llm import settings as llm_settings
-from heartfuse.eval.llm.chat import ATTEMPTS, Chat, ChatSettings
-from heartfuse.eval.llm.exchange import EndpointError, NoAnswer
-from heartfuse.eval.llm.opinion import REPLY_FORMAT, read_opinion
-from heartfuse.eval.llm.settings import language_models
+from heartfuse.eval.llm import (
+    REPLY_FORMAT,
+    Chat,
+    ChatSettings,
+    EndpointError,
+    NoAnswer,
+    Withheld,
+    describe_adjustments,
+    endpoints,
+    language_models,
+    read_opinion,
+    read_params,
+    sent_parameters,
+)
+from heartfuse.eval.llm.chat import ATTEMPTS
+from heartfuse.eval.llm.connection import RETRIES
 from heartfuse.models.errors import InputError
+from support.asking import KEY, QUESTION, ask, then_answers
 from support.endpoint import Reply, flagship, in_turn, refuses, says, serving, turn
-
-QUESTION = {"messages": [{"role": "user", "content": "?"}], "response_format": REPLY_FORMAT}
-KEY = "sk-test-0123456789"
-
-
-def ask(url, body=QUESTION, repeat=0, log=None, model="m", **settings):
-    async def once():
-        async with Chat(ChatSettings(**settings)) as chat:
-            return await chat.ask(
-                language_models([model], [url])[0], body, read_opinion, [] if log is None else log, repeat
-            )
-
-    return anyio.run(once).probability
-
-
-def then_answers(*replies):
-    return in_turn(*replies, then=lambda request: says(0.7))
 
 
 def gemini_limit(quota, delay="0.2s"):
     details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": delay}]
     message = "You exceeded your current quota, please check your plan and billing details."
-    return Reply([{"error": {"code": 429, "message": message, "details": details}}], 429)
+    return Reply([{"error": {"code": 429, "message": message, "details": details}}], 429, {})
 
 
-PASSING_FAULTS = {
+def ask_together(url, notes, log, **settings):
+    """Each note's probability, or its error."""
+    answers = {}
+
+    async def one(chat, model, note):
+        try:
+            body = {"messages": [{"role": "user", "content": note}]}
+            answers[note] = (await chat.ask(model, body, read_opinion, log)).probability
+        except NoAnswer as error:
+            answers[note] = error
+
+    async def every():
+        async with Chat(ChatSettings(**settings)) as chat, anyio.create_task_group() as tasks:
+            for note in notes:
+                tasks.start_soon(one, chat, language_models(["m"], [url])[0], note)
+
+    anyio.run(every)
+    return answers
+
+
+MODELS_SLIPS = {
     "a tool call that the endpoint could not parse": refuses(400, "Adjust your prompt.", code="tool_use_failed"),
+    "the same from llama.cpp": refuses(500, "Failed to parse tool call arguments as JSON"),
+    "null content": turn(None),
+    "JSON cut in the number": turn('{"probability": 0.1', "length"),
+    "prose": turn("I cannot say."),
+}
+ENDPOINTS_TROUBLES = {
     "null choices": Reply({"choices": None}),
     "no choices": Reply({"choices": []}),
-    "null content": turn(None),
     "an error inside a 200": Reply({"error": {"message": "Provider returned error", "code": 502}}),
     "an error inside a choice": Reply({"choices": [{"message": {"content": "{"}, "error": {"message": "gone"}}]}),
     "a page instead of JSON": Reply("<html>Bad gateway</html>"),
     "a list instead of an object": Reply([1]),
-    "JSON cut in the number": turn('{"probability": 0.1', "length"),
-    "prose": turn("I cannot say."),
-    "a server error": refuses(503, "Overloaded"),
-    "a dropped connection": Reply(status=None),
+    "a server error": refuses(500, "Oops"),
+    "an overload": refuses(529, "Overloaded"),
+    "a rate limit in any words": refuses(429, "Words of our own"),
 }
+PASSING_FAULTS = MODELS_SLIPS | ENDPOINTS_TROUBLES | {"a dropped connection": Reply(status=None)}
 
 
 @pytest.mark.parametrize("fault", PASSING_FAULTS)
-def test_a_passing_fault_is_retried(endpoint, fault):
-    server = endpoint(then_answers(PASSING_FAULTS[fault]))
-    assert ask(server.url) == 0.7
-    assert len(server.requests) == 2
+def test_a_passing_fault_is_retried_and_recorded(endpoint, fault):
+    server, log = endpoint(then_answers(PASSING_FAULTS[fault])), []
+    assert ask(server.url, log=log) == 0.7
+    assert [exchange.request for exchange in log] == server.requests
+    assert [exchange.status for exchange in log] == [PASSING_FAULTS[fault].status, 200]
 
 
-@pytest.mark.parametrize("fault", PASSING_FAULTS)
-def test_a_lasting_fault_fails_the_case_after_bounded_retries_and_is_not_cached(endpoint, fault):
-    server, log = endpoint(then_answers(*[PASSING_FAULTS[fault]] * ATTEMPTS)), []
-    with pytest.raises(NoAnswer):
+@pytest.mark.parametrize("fault", MODELS_SLIPS)
+def test_a_lasting_slip_fails_the_case_after_bounded_retries_and_is_not_cached(endpoint, fault):
+    server, log = endpoint(then_answers(*[MODELS_SLIPS[fault]] * ATTEMPTS)), []
+    with pytest.raises(NoAnswer) as failure:
         ask(server.url, log=log)
+    assert not isinstance(failure.value, Withheld)
     assert len(server.requests) == len(log) == ATTEMPTS
     assert ask(server.url) == 0.7
+
+
+@pytest.mark.parametrize("fault", ENDPOINTS_TROUBLES)
+def test_lasting_trouble_stops_the_run_and_fails_no_case(endpoint, fault):
+    server = endpoint(lambda request: ENDPOINTS_TROUBLES[fault])
+    with pytest.raises(EndpointError, match=r"(?i)run it again"):
+        ask(server.url)
+    assert len(server.requests) == RETRIES + 1
+
+
+def test_an_overload_pauses_every_request_and_is_outlasted(endpoint):
+    arrivals = []
+
+    def overloaded_at_first(request):
+        arrivals.append(time.monotonic())
+        return refuses(503, "Overloaded", {}) if arrivals[-1] - arrivals[0] < 0.3 else says(0.7)
+
+    answers = ask_together(endpoint(overloaded_at_first).url, map(str, range(40)), [], concurrency=4)
+    assert list(answers.values()) == [0.7] * 40
+    assert len(arrivals) <= 40 + 4
+
+
+def test_one_refusal_holds_back_the_requests_that_were_not_refused(endpoint):
+    server = endpoint(then_answers(refuses(429, "Slow down", {"retry-after-ms": "600"})), delay=0.05)
+    ask_together(server.url, map(str, range(12)), [], concurrency=2)
+    refused_at = server.arrivals[0]
+    assert sum(arrival < refused_at + 0.6 for arrival in server.arrivals) <= 4
+
+
+@pytest.mark.parametrize(
+    "header",
+    [lambda: {"retry-after-ms": "700"}, lambda: {"retry-after": formatdate(time.time() + 1.7, usegmt=True)}],
+)
+def test_a_wait_is_as_long_as_the_endpoint_asks_in_any_form(endpoint, header):
+    server = endpoint(lambda request: says(0.7) if server.requests[1:] else refuses(429, "Wait", header()))
+    assert ask(server.url) == 0.7
+    assert server.arrivals[1] - server.arrivals[0] > 0.65
+
+
+def test_an_endpoint_that_says_not_to_retry_is_obeyed(endpoint):
+    server = endpoint(lambda request: refuses(503, "Closed", {"x-should-retry": "false"}))
+    with pytest.raises(EndpointError, match="Closed"):
+        ask(server.url)
+    assert len(server.requests) == 1
+
+
+def test_one_case_that_the_endpoint_always_fails_on_does_not_stop_the_run_for_ever(endpoint):
+    server = endpoint(lambda request: refuses(500, "Oops") if "bad" in json.dumps(request) else says(0.7))
+    for _ in range(2):  # the second time, the good one comes from the cache
+        answers = ask_together(server.url, ["good", "bad"], [], concurrency=1)
+        assert answers["good"] == 0.7
+        assert isinstance(answers["bad"], Withheld)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        turn(None, "content_filter"),
+        turn('{"probability": 0.1, "reasoning": "The pat', "content_filter"),
+        Reply({"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+        refuses(400, "The response was filtered due to the prompt.", code="content_filter"),
+        refuses(403, "Input flagged"),
+    ],
+)
+def test_a_filtered_reply_is_named_and_not_retried(endpoint, reply):
+    server = endpoint(lambda request: reply)
+    with pytest.raises(Withheld, match="content filter"):
+        ask(server.url)
+    assert len(server.requests) == 1
+
+
+def test_a_finished_answer_that_was_filed_as_reasoning_is_read(endpoint):
+    answer = '{"probability": 0.4, "reasoning": "So."}'
+    assert ask(endpoint(lambda request: turn("", reasoning_content=answer)).url) == 0.4
+    for draft in [turn("", "length", reasoning_content=answer), turn("", reasoning_content=f"Perhaps {answer}")]:
+        with pytest.raises(NoAnswer):
+            ask(endpoint(in_turn(*[draft] * ATTEMPTS)).url)
 
 
 def test_a_rate_limit_is_waited_out(endpoint):
@@ -80,16 +179,18 @@ def test_a_wait_of_hours_stops_the_run(endpoint):
         ask(endpoint(then_answers(refuses(429, "Daily limit", {"retry-after": "7200"}))).url)
 
 
-def test_a_reply_that_takes_too_long_fails_the_case(endpoint):
-    with pytest.raises(NoAnswer, match="timed out"):
-        ask(endpoint(then_answers(), delay=3).url, timeout=0.3)
+def test_a_reply_that_takes_too_long_twice_stops_the_run(endpoint):
+    server = endpoint(then_answers(), delay=3)
+    with pytest.raises(EndpointError, match="Raise `timeout=`"):
+        ask(server.url, timeout=0.3)
+    assert len(server.requests) == 2
 
 
 @pytest.mark.parametrize(
     ("reply", "advice"),
     [
         (refuses(401, "Incorrect API key provided"), "Set HEARTFUSE_API_KEY"),
-        (refuses(403, "Forbidden"), "Set HEARTFUSE_API_KEY"),
+        (refuses(403, "Forbidden"), "firewall"),
         (Reply([{"error": {"code": 400, "message": "API key not valid."}}], 400), "Set HEARTFUSE_API_KEY"),
         (refuses(402, "Payment required"), "no credit"),
         (Reply({"error": {"code": 402, "message": "Top up"}}), "no credit"),
@@ -109,10 +210,9 @@ def test_a_wrong_key_model_or_empty_credit_stops_at_the_first_request(endpoint, 
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("reply", [refuses(400, "the request exceeds the context size"), refuses(403, "Input flagged")])
-def test_a_refused_prompt_fails_its_case_without_a_retry(endpoint, reply):
-    server = endpoint(lambda request: reply)
-    with pytest.raises(NoAnswer):
+def test_a_refused_prompt_fails_its_case_without_a_retry(endpoint):
+    server = endpoint(lambda request: refuses(400, "the request exceeds the context size"))
+    with pytest.raises(Withheld, match="context size"):
         ask(server.url)
     assert len(server.requests) == 1
 
@@ -130,6 +230,8 @@ def test_parameters_that_a_model_refuses_are_changed(endpoint):
             return refuses(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
         if "temperature" in request:
             return refuses(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+        if "store" in request:
+            return refuses(400, "Unrecognized request argument supplied: store")
         if "response_format" in request:
             return refuses(400, "This response_format type is unavailable now")
         return says(0.7)
@@ -142,7 +244,7 @@ def test_parameters_that_a_model_refuses_are_changed(endpoint):
 
 def test_openrouter_is_held_to_the_parameters_until_no_provider_takes_them(endpoint, monkeypatch):
     server = endpoint(then_answers(*[refuses(404, "No endpoints found that can handle the requested parameters.")] * 3))
-    monkeypatch.setitem(llm_settings.PROVIDERS, "openrouter", llm_settings.Provider(server.url, "OPENROUTER_API_KEY"))
+    monkeypatch.setitem(endpoints.PROVIDERS, "openrouter", endpoints.Provider(server.url, "OPENROUTER_API_KEY"))
     monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
     assert ask("openrouter", temperature=0) == 0.7
     assert [request.keys() - {"model", "messages"} for request in server.requests] == [
@@ -156,7 +258,7 @@ def test_openrouter_is_held_to_the_parameters_until_no_provider_takes_them(endpo
 
 def test_a_prompt_that_ollama_cut_in_silence_stops_the_run(endpoint, monkeypatch):
     server = endpoint(then_answers())
-    monkeypatch.setitem(llm_settings.PROVIDERS, "ollama", llm_settings.Provider(server.url, llm_settings.OTHER_KEY))
+    monkeypatch.setitem(endpoints.PROVIDERS, "ollama", endpoints.Provider(server.url, endpoints.OTHER_KEY))
     assert ask("ollama") == 0.7
     with pytest.raises(EndpointError, match="OLLAMA_CONTEXT_LENGTH"):
         ask("ollama", {"messages": [{"role": "user", "content": "word " * 6000}]})
@@ -182,81 +284,16 @@ def test_a_damaged_cache_entry_is_asked_again(endpoint, cache):
     assert len(server.requests) == 2
 
 
-def test_no_other_providers_key_or_header_is_sent(endpoint, monkeypatch):
-    for variable in ["OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_API_KEY"]:
-        monkeypatch.setenv(variable, "private-value")
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: private-value\nAuthorization: Bearer private-value")
-    server = endpoint(then_answers())
-    ask(server.url)
-    monkeypatch.setenv("HEARTFUSE_API_KEY", f" {KEY}\n")
-    ask(server.url, repeat=1)
-    assert "private-value" not in json.dumps(server.headers)
-    assert [headers.get("authorization") for headers in server.headers] == [None, f"Bearer {KEY}"]
-
-
-def test_a_redirect_is_not_followed(endpoint):
-    elsewhere = endpoint(then_answers())
-    server = endpoint(lambda request: Reply("", 307, {"location": f"{elsewhere.url}/chat/completions"}))
-    with pytest.raises(EndpointError, match="307"):
-        ask(server.url)
-    assert not elsewhere.requests
-
-
-def test_a_key_that_an_endpoint_quotes_is_hidden(endpoint, monkeypatch):
-    monkeypatch.setenv("HEARTFUSE_API_KEY", KEY)
-    with pytest.raises(EndpointError, match=r"Bad key \[key\]"):
-        ask(endpoint(lambda request: refuses(401, f"Bad key {KEY}")).url)
-
-
-@pytest.mark.parametrize(
-    ("url", "variable"),
-    [
-        ("https://api.openai.com/v1", "OPENAI_API_KEY"),
-        ("https://OpenRouter.ai:443/api/v1", "OPENROUTER_API_KEY"),
-        ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-        ("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
-        ("http://api.openai.com/v1", "HEARTFUSE_API_KEY"),
-        ("https://api.openai.com.example/v1", "HEARTFUSE_API_KEY"),
-        ("https://example.org/api.openai.com/v1", "HEARTFUSE_API_KEY"),
-    ],
-)
-def test_each_address_reads_only_its_own_variable(url, variable):
-    assert llm_settings.Endpoint(url).key_variable == variable
-
-
-@pytest.mark.parametrize(
-    ("names", "urls", "message"),
-    [
-        (["m"], None, "Set OPENAI_API_KEY"),
-        (None, ["ollama"], "needs `llm=`"),
-        (["m"], ["example.org/v1"], "must start with http"),
-        (["m"], ["http://example.org:port/v1"], "must start with http"),
-        (["m"], ["https://me:hunter2@example.org/v1"], "takes no password"),
-        (["m"], ["https://example.org/v1?key=hunter2"], "takes no password"),
-        (["m", "m"], ["ollama"], "named twice"),
-        (["a", "b", "c"], ["ollama", "ollama"], "once for each"),
-    ],
-)
-def test_bad_model_options_are_refused_before_any_request(names, urls, message):
-    with pytest.raises(InputError, match=message) as refusal:
-        language_models(names, urls)
-    assert "hunter2" not in str(refusal.value)
-
-
-def test_openai_base_url_is_honoured(monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", "https://example.org/v1/")
-    assert language_models(["m"])[0].endpoint.url == "https://example.org/v1"
-
-
 def test_only_what_was_asked_for_is_sent(endpoint):
     server = endpoint(then_answers())
     ask(server.url)
     params = read_params(["reasoning_effort=high", 'chat_template_kwargs={"a": false}', "response_format=null"])
     ask(server.url, params=params)
-    assert server.requests[0].keys() == {"model", "messages", "response_format"}
+    assert server.requests[0].keys() == {"model", "messages", "response_format", "store"}
     assert server.requests[1] == {
         "model": "m",
         "messages": QUESTION["messages"],
+        "store": False,
         "reasoning_effort": "high",
         "chat_template_kwargs": {"a": False},
     }
@@ -275,16 +312,20 @@ def test_a_model_that_needs_the_responses_api_keeps_its_reasoning_and_its_option
     body = QUESTION | {"tools": [{"type": "function", "function": {"name": "f", "parameters": {}}}]}
     logs = [[], []]
     for log in logs:
-        assert ask(server.url, body, log=log, temperature=0, max_tokens=9, params={"reasoning_effort": "high"}) == 0.7
+        assert (
+            ask(server.url, body, log=log, temperature=0, max_tokens=9, params={"reasoning_effort": "high", "seed": 1})
+            == 0.7
+        )
     sent = server.requests[-1]
     assert sent["tools"] == [{"type": "function", "name": "f", "parameters": {}, "strict": False}]
     assert sent["text"]["format"]["schema"] == REPLY_FORMAT["json_schema"]["schema"]
-    assert [len(log) for log in logs] == [3, 1]
+    assert [len(log) for log in logs] == [4, 1]
     for log in logs:  # as sent, and then from the cache
         assert log[-1].request == sent
         assert log[-1].turns == [("user", "?"), ("assistant", '{"probability": 0.7, "reasoning": "Scripted."}')]
         assert (log[-1].usage("prompt_tokens"), log[-1].usage("completion_tokens")) == (100, 50)
         assert describe_adjustments(log) == [
+            "At its endpoint's demand, m was asked with seed unset.",
             "At its endpoint's demand, m was asked with temperature unset.",
             "At its endpoint's demand, m was asked through the Responses API.",
         ]
@@ -304,11 +345,6 @@ def test_geminis_delay_is_read_from_the_body(endpoint):
     started = time.monotonic()
     assert ask(server.url) == 0.7
     assert time.monotonic() - started >= 0.2
-
-
-def test_a_rate_limit_that_never_lifts_stops_the_run(endpoint):
-    with pytest.raises(EndpointError, match="Words of our own"):
-        ask(endpoint(lambda request: refuses(429, "Words of our own")).url)
 
 
 @pytest.mark.parametrize(
@@ -385,7 +421,7 @@ def test_a_prompt_cut_to_half_a_context_is_found_on_any_port(endpoint, cache, ch
 
 
 def test_ollama_is_asked_one_at_a_time_unless_the_user_knows_better():
-    ollama = llm_settings.Endpoint("http://example.org:11434/v1")
+    ollama = endpoints.Endpoint("http://example.org:11434/v1")
     assert [ChatSettings(concurrency=given).concurrency_for(ollama) for given in (None, 4)] == [1, 4]
 
 
