@@ -1,17 +1,29 @@
 """Fits the rule by which a language model's judgements are fused with the served probability."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from ...models.arrays import Bools, Floats, Ints, logit, sigmoid
-from ...models.measures import fit_logistic
+from ...models.measures import fit_logistic, log_loss
 from ...models.scoring import FusionRule
 
 _SERVED_ALONE = FusionRule(llm_weight=0, findings_weight=0)
 _EVIDENCE = 2.33
 """In standard errors: what chance alone reaches in one run of a hundred."""
 _WEIGHTS = np.arange(21) / 20
+_SLOPE_STEP = 2**0.25
+_SLOPE_STEPS = range(-8, 9)
+"""So the slope is from 0.25 to 4."""
+_SPREAD_OF_LOG_SLOPE = 0.4
+_SPREAD_OF_BIAS = 0.5
+"""This and the last are the standard deviations of normal priors around 0. They were chosen in simulation."""
+_NEWTON_STEPS = 10
 _NO_WEIGHT = np.zeros(1)
 _FORMAT_1_EVIDENCE = 1.92
 """In log-likelihood."""
@@ -37,19 +49,54 @@ class Judged:
         return Judged(**{name: values[chosen] for name, values in vars(self).items()})
 
 
+class _GridPoint(NamedTuple):
+    """A rule, as a whole number of steps for each part."""
+
+    llm_weight: int
+    findings_weight: int
+    slope: int
+
+
 def fit_rule(judged: Judged) -> FusionRule:
-    """The rule with the least log loss, in which each part is 0 unless these patients give evidence for it."""
-    if len(np.unique(judged.outcomes)) < 2:
+    """The rule with the least log loss, with its intercept and slope shrunk towards 0 and 1.
+
+    A weight is 0 unless these patients give evidence for it, so a useless model earns nothing.
+    """
+    judgement_helps, findings_help = _what_helps(judged)
+    if not judgement_helps and not findings_help:
         return _SERVED_ALONE
     served = logit(judged.served)
-    second_step = _shift(judged, FusionRule(llm_weight=0))
-    first_step = _shift(judged, FusionRule(llm_weight=1, findings_weight=0))
-    findings_help = _adds_information(judged, second_step, beyond=[served, first_step])
-    judgement = first_step + second_step if findings_help else first_step
-    judgement_helps = _adds_information(judged, judgement, beyond=[served])
+    judgement = logit(judged.llm if findings_help else judged.llm_from_fields)
+
+    @cache
+    def recalibrated(slope_steps: int) -> tuple[FusionRule, Floats, Floats]:
+        """A rule with this slope, and how far each of its two steps moves each patient at a weight of 1."""
+        slope = round(_SLOPE_STEP**slope_steps, 2)
+        rule = FusionRule(0, 0, _shrunk_bias(judged, slope * judgement), slope)
+        return rule, _shift(judged, replace(rule, llm_weight=1)), _shift(judged, replace(rule, findings_weight=1))
+
+    @cache
+    def loss(point: _GridPoint) -> float:
+        rule, first_step, second_step = recalibrated(point.slope)
+        fused = served + _WEIGHTS[point.llm_weight] * first_step + _WEIGHTS[point.findings_weight] * second_step
+        shrinkage = (math.log(rule.llm_slope) / _SPREAD_OF_LOG_SLOPE) ** 2 / 2
+        return log_loss(fused, judged.outcomes) + shrinkage
+
+    llm_weights = range(len(_WEIGHTS) if judgement_helps else 1)
+    findings_weights = range(len(_WEIGHTS) if findings_help else 1)
+    best = _descend(loss, [llm_weights, findings_weights, _SLOPE_STEPS])
+    rule, *_ = recalibrated(best.slope)
+    llm_weight = float(_WEIGHTS[best.llm_weight])
+    findings_weight = float(_WEIGHTS[best.findings_weight])
+    return FusionRule(llm_weight, findings_weight, rule.llm_bias if llm_weight else 0, rule.llm_slope)
+
+
+def fit_format_2_rule(judged: Judged) -> FusionRule:
+    """With no slope, and a bias only where it is beyond chance, so that such runs' figures stay as they were."""
+    judgement_helps, findings_help = _what_helps(judged)
     llm_bias = 0
     if judgement_helps:
-        llm_bias = _bias(judged, judged.llm if findings_help else judged.llm_from_fields)
+        llm_bias = _format_2_bias(judged, judged.llm if findings_help else judged.llm_from_fields)
     llm_weights = _WEIGHTS if judgement_helps else _NO_WEIGHT
     findings_weights = _WEIGHTS if findings_help else _NO_WEIGHT
     losses = _losses(judged, llm_weights, findings_weights, llm_bias)
@@ -64,6 +111,41 @@ def fit_format_1_rule(judged: Judged) -> FusionRule:
     if losses[0] - losses.min() <= _FORMAT_1_EVIDENCE:
         return _SERVED_ALONE
     return FusionRule(float(_WEIGHTS[losses.argmin()]), findings_weight=0)
+
+
+def _what_helps(judged: Judged) -> tuple[bool, bool]:
+    """Whether the judgement adds information to the served probability, and whether the other findings add to both."""
+    if len(np.unique(judged.outcomes)) < 2:
+        return False, False
+    served = logit(judged.served)
+    second_step = _shift(judged, FusionRule(llm_weight=0))
+    first_step = _shift(judged, FusionRule(llm_weight=1, findings_weight=0))
+    findings_help = _adds_information(judged, second_step, beyond=[served, first_step])
+    judgement = first_step + second_step if findings_help else first_step
+    return _adds_information(judged, judgement, beyond=[served]), findings_help
+
+
+def _shrunk_bias(judged: Judged, log_odds: Floats) -> float:
+    """How far these log-odds overstate risk, judged by themselves: it cannot make up for the served probability's."""
+    precision = 1 / _SPREAD_OF_BIAS**2
+    bias = 0.0
+    for _ in range(_NEWTON_STEPS):
+        expected = sigmoid(log_odds - bias)
+        excess = (expected - judged.outcomes).sum() - precision * bias
+        information = (expected * (1 - expected)).sum() + precision
+        bias += float(np.clip(excess / information, -1, 1))
+    return round(bias, 2)
+
+
+def _descend(loss: Callable[[_GridPoint], float], allowed: Sequence[range]) -> _GridPoint:
+    """From the middle of the grid, moves to the best neighbour until none is better."""
+    point = _GridPoint(*(steps[len(steps) // 2] for steps in allowed))
+    while True:
+        near = [[step for step in steps if abs(step - at) <= 1] for at, steps in zip(point, allowed, strict=True)]
+        best = min(map(_GridPoint._make, product(*near)), key=loss)
+        if loss(best) >= loss(point):
+            return point
+        point = best
 
 
 def _losses(judged: Judged, llm_weights: Floats, findings_weights: Floats, llm_bias: float) -> Floats:
@@ -98,7 +180,7 @@ def _adds_information(judged: Judged, term: Floats, beyond: list[Floats]) -> boo
     return _in_standard_errors(judged, unexplained * (judged.outcomes - fitted)) > _EVIDENCE
 
 
-def _bias(judged: Judged, llm: Floats) -> float:
+def _format_2_bias(judged: Judged, llm: Floats) -> float:
     """How far the model overstates risk in log-odds; 0 unless it is out by more than chance."""
     if abs(_in_standard_errors(judged, llm - judged.outcomes)) < _EVIDENCE:
         return 0

@@ -13,7 +13,7 @@ from ...models.scoring import VERDICTS, FusionRule
 from ..folds import Cases, verdict_positions
 from ..runs import Run
 from ..strategies import BUILT_IN, Answers, Judgement, JudgementTable, Strategy
-from .fusion_fit import Judged, fit_format_1_rule, fit_rule
+from .fusion_fit import Judged, fit_format_1_rule, fit_format_2_rule, fit_rule
 
 MAIN_SYSTEMS = ("ensemble", "served", "llm", "fused", "fitted")
 _OTHER_COLUMNS = ("patient", "hospital", "fold", "outcome", "advice", "error")
@@ -50,7 +50,7 @@ class ScoredRun:
         self.positions = run.cases.positions[self.case_numbers]
         self._gate = run.manifest.method.gate
         combined = {name: rows for name, rows in run.combined.items() if name != REWORDED}
-        fit = fit_format_1_rule if run.manifest.heartfuse_run_format == 1 else fit_rule
+        fit = {1: fit_format_1_rule, 2: fit_format_2_rule}.get(run.manifest.heartfuse_run_format, fit_rule)
         if not combined:  # a built-in strategy, whose answers are combined anew
             combined = self._combine(self._plain_judgements, self._gate)
         self.systems = build_systems(run.cases, combined, self._gate, fit)

@@ -42,7 +42,8 @@ class FusionRule:
         if llm_from_fields is None:
             return self.pool(served, llm)
         from_fields: Any = np.where(np.isnan(llm_from_fields), llm, llm_from_fields)
-        change: Any = np.clip(logit(llm) - logit(from_fields), -_LARGEST_SECOND_STEP, _LARGEST_SECOND_STEP)
+        change: Any = self.llm_slope * (logit(llm) - logit(from_fields))
+        change = np.clip(change, -_LARGEST_SECOND_STEP, _LARGEST_SECOND_STEP)
         return sigmoid(logit(self.pool(served, from_fields)) + self.findings_weight * change)
 
     def pool(self, served: Probability, llm: Probability) -> Probability:

@@ -3,6 +3,7 @@ import pytest
 
 from heartfuse.eval.analysis.fusion_fit import Judged, fit_rule
 from heartfuse.models.arrays import sigmoid
+from heartfuse.models.measures import Predicted, estimate
 from heartfuse.models.scoring import FusionRule
 
 COUNT = 6000
@@ -10,12 +11,15 @@ SERVED_ALONE = FusionRule(0, 0, 0)
 SEEN, JUDGED, FOUND, NOISE, MORE_NOISE = np.random.default_rng(0).normal(0, 1, (5, COUNT))
 
 
+def outcomes_of(log_odds):
+    return (np.random.default_rng(1).random(len(log_odds)) < sigmoid(log_odds)).astype(int)
+
+
 def fitted(truth, served, llm, from_fields=None, people=None):
     """The rule for patients whose log-odds these are."""
-    outcomes = (np.random.default_rng(1).random(len(truth)) < sigmoid(truth)).astype(int)
     from_fields = llm if from_fields is None else from_fields
     people = np.arange(len(truth)) if people is None else people
-    return fit_rule(Judged(outcomes, people, sigmoid(served), sigmoid(llm), sigmoid(from_fields)))
+    return fit_rule(Judged(outcomes_of(truth), people, sigmoid(served), sigmoid(llm), sigmoid(from_fields)))
 
 
 def test_the_weights_and_the_bias_that_made_the_outcomes_are_found():
@@ -24,9 +28,25 @@ def test_the_weights_and_the_bias_that_made_the_outcomes_are_found():
     assert rule.llm_bias == pytest.approx(1, abs=0.15)
 
 
-def test_a_good_judgement_earns_no_second_step_or_bias_without_evidence():
+def test_a_good_judgement_earns_no_second_step_without_evidence():
     rule = fitted(0.5 * SEEN + 0.5 * JUDGED, SEEN, JUDGED + NOISE, JUDGED)
-    assert rule == FusionRule(0.5, 0, 0)
+    assert (rule.llm_weight, rule.findings_weight, rule.llm_slope) == (0.5, 0, 1)
+    assert abs(rule.llm_bias) < 0.1
+
+
+@pytest.mark.parametrize("boldness", [0.4, 2.5], ids=["cautious", "too sure"])
+def test_the_fusion_is_calibrated_however_bold_the_judgements_are(boldness):
+    truth = SEEN + 1.5 * JUDGED
+    judgements = boldness * (0.8 * SEEN + 1.4 * JUDGED) + 0.5
+    rule = fitted(truth, 0.7 * SEEN, judgements)
+    fused = Predicted(outcomes_of(truth), rule.fuse(sigmoid(0.7 * SEEN), sigmoid(judgements)))
+    assert estimate("calibration_slope", fused).value == pytest.approx(1, abs=0.12)
+    assert estimate("observed_over_expected", fused).value == pytest.approx(1, abs=0.03)
+
+
+def test_fewer_patients_move_the_slope_less_far_from_1():
+    slopes = [fitted((SEEN + 2 * JUDGED)[:n], SEEN[:n], (SEEN / 4 + JUDGED / 2)[:n]).llm_slope for n in (60, COUNT)]
+    assert 1 < slopes[0] < slopes[1]
 
 
 def test_real_findings_count_though_the_judgement_of_the_fields_is_noise():
