@@ -10,8 +10,9 @@ from ..models.bundle import Bundle
 from ..models.errors import InputError
 from ..prompts import Templates, check_note, describe_patient
 from ..tools import Fusion
-from .llm import Chat, ChatSettings, LanguageModel, NoAnswer
+from .llm import Chat, ChatSettings, LanguageModel, NoAnswer, Withheld
 from .strategies import AgentStep, Session
+from .strategies.allowances import without_allowed
 from .strategies.mcp_agent import Agent, read_turn
 
 
@@ -52,14 +53,18 @@ def assess(
 
     session = anyio.run(converse)
     if session.final_call is None:
+        if session.withheld:
+            raise Withheld(f"The endpoint gave no reply about this patient. {session.error}")
         if session.error:
             raise NoAnswer(f"{model.name} gave no usable reply ({session.error}). Try again, or another `llm=`.")
         return Assessment(session.steps, None, [])
 
     fusion = Fusion.model_validate(session.final_call.result)
     faults = session.faults(bundle, schema.decode(row))
-    if note:  # a field that was not given may have come from there
+    if note:
+        # A field that was not given may have come from the note.
         faults = [fault for fault in faults if fault.kind != "invented" or fault.field not in schema.names]
+        faults = without_allowed(faults, {"note": note}, schema)
     return Assessment(
         session.steps, fusion, [*(f"Check the model's call. {each}" for each in faults), *fusion.warnings]
     )

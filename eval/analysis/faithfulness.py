@@ -78,9 +78,9 @@ def measure_faithfulness(judgements: Sequence[Judgement]) -> Faithfulness | None
 
 
 def _assessments(judgements: Sequence[Judgement]) -> list[Judgement]:
-    """An agent's. One that an endpoint's filter ended is left out, unless the agent had already gone wrong."""
+    """An agent's. One that the endpoint cut short is left out, unless the agent had already gone wrong."""
     by_agent = [each for each in judgements if each.calls is not None and not each.reworded]
-    return [each for each in by_agent if each.faults or not each.filtered]
+    return [each for each in by_agent if each.faults or not each.withheld]
 
 
 class WronglyScored(Record):

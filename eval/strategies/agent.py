@@ -65,7 +65,7 @@ def judge_session(session: Session, bundle: Bundle, row: Floats, context: Mappin
     record: Json = {"calls": session.calls, "reasoning": session.reasoning}
     call = session.final_call
     if call is None or call.result is None:
-        return record | {"error": session.error or NOT_FUSED}
+        return record | {"error": session.error or NOT_FUSED, "withheld": session.withheld}
     schema = bundle.schema
     probability = call.result["llm_probability"]
     from_fields = call.result["llm_probability_from_fields"]

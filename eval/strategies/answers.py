@@ -32,8 +32,8 @@ class Judgement(Record):
     """What fuse_judgement returned, for the fields as the agent read them."""
     reasoning: str = ""
     error: str = ""
-    filtered: bool = False
-    """Whether the error is that the endpoint's content filter withheld the reply, which is not the model's mistake."""
+    withheld: bool = False
+    """Whether the error is the endpoint's, as when its content filter blocks a reply, and not the model's."""
     examples: tuple[int, ...] = ()
     """The training patients whose outcomes the prompt showed, as positions in their table."""
     calls: tuple[ToolCall, ...] | None = None
@@ -79,9 +79,9 @@ class JudgementTable:
         }
 
     @cached_property
-    def is_filtered(self) -> Bools:
+    def is_withheld(self) -> Bools:
         """The cases for which an endpoint withheld a reply."""
-        return np.isin(np.arange(self._cases), [each.case for each in self._judgements if each.filtered])
+        return np.isin(np.arange(self._cases), [each.case for each in self._judgements if each.withheld])
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ class Answers:
         """
         votes = np.array(voters)[:, self.is_training]
         is_right = ~np.isnan(votes) & ((votes >= _POSITIVE_FROM) == self.training_outcomes)
-        is_counted = ~self.table.is_filtered[self.is_training]
+        is_counted = ~self.table.is_withheld[self.is_training]
         return (is_right[:, is_counted].sum(axis=1) + 1) / (is_counted.sum() + 2)
 
     def soft_vote(self, voters: Sequence[Floats]) -> Floats:

@@ -11,7 +11,7 @@ from ...models.bundle import Bundle
 from ...models.errors import InputError
 from ...prompts import Templates
 from ...server import Toolbox, build_server, refusal
-from ..llm import Json, NoAnswer, read_arguments, text_of
+from ..llm import EndpointError, Json, NoAnswer, Withheld, read_arguments, text_of
 from .session import AgentStep, Session
 
 MAX_TURNS = 8
@@ -40,7 +40,12 @@ class Agent:
                 message = await ask({"messages": messages, "tools": self._tools})
             except NoAnswer as error:
                 session.error = str(error)
+                session.withheld = isinstance(error, Withheld)
                 break
+            except EndpointError:
+                if session.final_call:
+                    break  # only the closing words are lost
+                raise
             steps, results = await self._act(message, turn)
             for step in steps:
                 session.steps.append(step)

@@ -1,13 +1,11 @@
 """What every strategy does, what it asks through, and how one is run over all of a study's questions."""
 
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Protocol, runtime_checkable
 
 import anyio
-from anyio.from_thread import BlockingPortal, start_blocking_portal
 from pydantic import Field
 
 from ...models.arrays import Floats
@@ -30,8 +28,10 @@ from ..llm import (
     LanguageModel,
     NoAnswer,
     Parsed,
+    Withheld,
     describe_adjustments,
     read_opinion,
+    running,
 )
 from .answers import Answers, Judgement
 
@@ -85,7 +85,8 @@ class Asker:
         try:
             opinion = await self.send(model, role, body, read_opinion)
         except NoAnswer as error:
-            return self.judgement(model, role, error=str(error), examples=prompt.examples)
+            withheld = isinstance(error, Withheld)
+            return self.judgement(model, role, error=str(error), withheld=withheld, examples=prompt.examples)
         return self.judgement(
             model,
             role,
@@ -181,13 +182,6 @@ class Judges:
         exchanges = [(asker.question.case, exchange) for asker in askers for exchange in asker.log]
         notes = describe_adjustments(exchange for _, exchange in exchanges)
         return Replies(judgements, exchanges, notes, time.perf_counter() - started)
-
-
-@contextmanager
-def running(chat: Chat) -> Generator[BlockingPortal]:
-    """Keeps a chat open on a thread of its own, because a notebook's thread already runs an event loop."""
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(chat):
-        yield portal
 
 
 async def _ask_concurrently(

@@ -75,6 +75,8 @@ class Session:
     steps: list[AgentStep] = field(default_factory=list[AgentStep])
     error: str = ""
     """Why the model stopped answering, if it did."""
+    withheld: bool = False
+    """Whether that was the endpoint's doing."""
 
     @property
     def reasoning(self) -> str:

@@ -7,7 +7,7 @@ from heartfuse.models.bundle import save_bundle
 from heartfuse.models.errors import HeartfuseError, InputError
 from heartfuse.tools import fuse_judgement
 from support import BARE_PATIENT, run_heartfuse
-from support.endpoint import calls, flagship, in_turn, turn
+from support.endpoint import calls, flagship, in_turn, refuses, turn
 from support.evaluating import as_json, heartfuse
 
 OPTIONS = "--age", 63, "--sex=male", "--chest-pain", "atypical_angina"
@@ -127,6 +127,13 @@ def test_the_answer_is_for_the_setting_and_gives_the_category_and_the_next_tests
     assert server.requests[-1]["reasoning"] == {"effort": "low"}
 
 
-def test_closing_words_that_fail_do_not_cost_the_answer(endpoint):
-    server = endpoint(in_turn(calls("fuse_judgement", BARE_PATIENT | {"llm_probability": 0.7}), turn(None, "length")))
+@pytest.mark.parametrize("failure", [turn(None, "length"), refuses(401, "Expired")], ids=["the model", "the endpoint"])
+def test_closing_words_that_fail_do_not_cost_the_answer(endpoint, failure):
+    server = endpoint(in_turn(calls("fuse_judgement", BARE_PATIENT | {"llm_probability": 0.7}), failure))
     assert as_json("assess", *OPTIONS, "--llm", "m", "--base-url", server.url)["llm_probability"] == 0.7
+
+
+def test_a_filtered_reply_is_blamed_on_the_endpoint(endpoint):
+    server = endpoint(lambda request: turn(None, "content_filter"))
+    with pytest.raises(HeartfuseError, match=r"^The endpoint .* content filter"):
+        heartfuse("assess", *OPTIONS, "--llm", "m", "--base-url", server.url)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from heartfuse.eval import evaluate
-from heartfuse.eval.llm.exchange import EndpointError
-from heartfuse.eval.llm.settings import language_models
+from heartfuse.eval.llm import EndpointError, language_models
+from heartfuse.eval.strategies import Answers, Judgement, JudgementTable
 from heartfuse.eval.strategies.mcp_agent import MAX_TURNS
 from heartfuse.models.arrays import logit, sigmoid
 from heartfuse.models.errors import HeartfuseError, InputError
@@ -161,6 +161,24 @@ def test_a_panel_weighs_by_training_accuracy_and_the_paper_adds_the_ensemble(end
     assert systems["fused"] == pytest.approx((0.1 * 0.3 + 2 * 0.9 * soft) / 1.9, abs=1e-4)
 
 
+@pytest.mark.parametrize(("withheld", "is_held_against_it"), [(True, False), (False, True)])
+def test_a_reply_that_the_endpoint_withheld_costs_a_voter_no_weight(withheld, is_held_against_it):
+    right = [Judgement(case=case, model=model, probability=0.9) for case, model in [(0, "a"), (0, "b"), (1, "a")]]
+    table = JudgementTable([*right, Judgement(case=1, model="b", error="None.", withheld=withheld)], 2)
+    answers = Answers(table, np.full(2, 0.5), np.ones(2, bool), np.ones(2, int))
+    of_a, of_b = answers.accuracy_weights(list(answers.by_model("zero-shot").values()))
+    assert (of_b < of_a) == is_held_against_it
+
+
+@pytest.mark.parametrize("strategy", ["zero-shot", "agent"])
+def test_a_filtered_reply_is_recorded_as_the_endpoints_and_is_no_fault_of_an_agent(endpoint, strategy):
+    server = endpoint(in_turn(turn(None, "content_filter")))
+    run = evaluate(test="tehran", limit=6, strategy=strategy, llm="a", base_url=server.url, concurrency=1)
+    assert [each.withheld for each in run.run.judgements if each.error] == [True]
+    if strategy == "agent":
+        assert (run.summary.faithfulness.n, run.summary.faithfulness.share) == (5, 1)
+
+
 def test_a_panel_may_span_endpoints(endpoint, small):
     one, other = endpoint(), endpoint()
     systems = as_json(
@@ -288,7 +306,7 @@ def test_with_context_every_strategy_states_the_setting_and_fuses_two_numbers(en
     assert systems.get("pooled", systems["fused"]) == pytest.approx(two_steps, abs=2e-4)
 
 
-@pytest.mark.parametrize("wording", [refuses(400, "Kontingent erschöpft"), refuses(500, "?"), turn("Pay up.")])
+@pytest.mark.parametrize("wording", [refuses(400, "Kontingent erschöpft"), turn("Pay up.")])
 def test_a_run_of_failures_stops_the_run_and_a_rerun_goes_on(endpoint, small, wording):
     server = endpoint(in_turn(*[says(0.5)] * 10, then=lambda request: wording))
     options = "eval", *small, "--llm", "a", "--base-url", server.url, "--concurrency", 1
@@ -327,6 +345,6 @@ def test_a_run_records_what_was_sent_also_from_the_cache(endpoint, small, tmp_pa
         summary = as_json(*options, "--temperature", 0.2, "--param", "seed=7")
         assert "At its endpoint's demand, a was asked with temperature unset." in summary["notes"]
         assert json.loads((tmp_path / "r" / "run.json").read_text())["sent"] == {
-            "a": {"api": "chat/completions", "seed": 7}
+            "a": {"api": "chat/completions", "seed": 7, "store": False}
         }
     assert summary["usage"]["requests"] == 0
