@@ -20,11 +20,11 @@ from .plain_text import as_flags
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in pkgutil.iter_modules(commands.__path__):
-    command = import_module(f"{commands.__name__}.{module.name}").command
-    if isinstance(command, typer.Typer):
-        app.add_typer(command, name=module.name)
+    source = import_module(f"{commands.__name__}.{module.name}")
+    if isinstance(source.command, typer.Typer):
+        app.add_typer(source.command, name=module.name)
     else:
-        app.command(module.name)(command)
+        app.command(module.name, cls=getattr(source, "COMMAND_CLASS", None))(source.command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,5 +1,6 @@
 """Results go to stdout; progress and messages go to stderr."""
 
+import time
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ from rich.progress import Progress as Bars
 
 from ..models.progress import Progress
 from .plain_text import as_flags, printable
+
+_SECONDS_BETWEEN_LINES = 2
 
 # Without markup or emoji codes, so that users' and models' text stays text.
 results = Console(markup=False, emoji=False, highlight=False)
@@ -23,18 +26,22 @@ def show_notes(notes: Iterable[str]) -> None:
 
 @contextmanager
 def progress_bars() -> Generator[Progress]:
-    """A bar for each stage on a terminal, and a line for each stage in a log."""
+    """A bar for each stage on a terminal, and a line for each stage in a log, and more while it lasts."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     stages: dict[str, TaskID] = {}
+    last_line = 0.0
     with Bars(
         *columns, console=messages, transient=True, redirect_stdout=False, disable=not messages.is_terminal
     ) as bars:
 
         def show(stage: str, done: int, total: int) -> None:
-            if stage not in stages:
+            nonlocal last_line
+            is_new = stage not in stages
+            if is_new:
                 stages[stage] = bars.add_task(stage)
-                if not messages.is_terminal:
-                    messages.print(f"{stage}...")
             bars.update(stages[stage], completed=done, total=total)
+            if not messages.is_terminal and (is_new or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES):
+                messages.print(f"{stage}..." if is_new else f"{stage}: {done:,} of {total:,}")
+                last_line = time.monotonic()
 
         yield show
