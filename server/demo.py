@@ -13,14 +13,17 @@ from .stdio import serve_command
 
 @dataclass(frozen=True)
 class Walkthrough:
-    score: Score
     fusion: Fusion
     if_referred: Score
     """The same patient, had he already been chosen for angiography."""
 
 
 def walk_through(example: Example) -> Walkthrough:
-    judgement = {"llm_probability": example.judgement, "llm_probability_from_fields": example.judgement_from_fields}
+    judgement = {
+        "llm_probability": example.judgement,
+        "llm_probability_from_fields": example.judgement_from_fields,
+        "other_findings": list(example.other_findings),
+    }
 
     async def call_tools() -> Walkthrough:
         async with Client(serve_command()) as client:
@@ -29,7 +32,6 @@ def walk_through(example: Example) -> Walkthrough:
                 return (await client.call_tool(tool, example.patient | options)).structured_content
 
             return Walkthrough(
-                score=Score.model_validate(await call("score_patient")),
                 fusion=Fusion.model_validate(await call("fuse_judgement", **judgement)),
                 if_referred=Score.model_validate(await call("score_patient", setting="angiography")),
             )

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..models.schema import Field
+from ..models.schema import Field, spelling_key
 
 JsonSchema = dict[str, Any]
 
 
 def input_schema(described: Iterable[Field], brief: Iterable[Field] = ()) -> JsonSchema:
-    """A brief field has only its type, words and unit, since every request to a model repeats every schema."""
+    """A brief field has little but its type and unit, since every request to a model repeats every schema."""
     described = list(described)
     brief = list(brief)
     properties = {field.name: _brief_property(field) for field in brief}
@@ -26,19 +26,30 @@ def output_schema(result: type[BaseModel]) -> JsonSchema:
 
 
 def _brief_property(field: Field) -> JsonSchema:
-    if field.kind == "category":
-        return {"type": "string", "enum": [level.name for level in field.levels]}
+    if field.levels:
+        return _choice(field, lists_levels=field.learnt)
     if field.unit:
         return {"type": field.kind, "description": field.unit}
     return {"type": field.kind}
 
 
+def _choice(field: Field, *, lists_levels: bool) -> JsonSchema:
+    word: JsonSchema = {"type": "string"}
+    if lists_levels:
+        word["enum"] = [level.name for level in field.levels]
+    return {"type": "array", "items": word} if field.kind == "list" else word
+
+
 def _described_property(field: Field) -> JsonSchema:
-    sentences = [f"{field.title}, in {field.unit}." if field.unit else f"{field.title}.", field.description]
+    is_title_news = spelling_key(field.title) != spelling_key(field.name)
+    title = ", in ".join(filter(None, [field.title if is_title_news or field.unit else "", field.unit]))
+    sentences = [f"{title}." if title else "", field.description]
     sentences += [f"{level.name}: {level.meaning}." for level in field.levels if level.meaning]
     if field.panel and not field.required:
-        sentences.append(f"Leave out if there was no {field.panel}.")
-    described = _brief_property(field) | {"description": " ".join(filter(None, sentences))}
+        sentences.append(f"Only after the {field.panel}.")
+    described = _choice(field, lists_levels=True) if field.levels else {"type": field.kind}
+    if description := " ".join(filter(None, sentences)):
+        described["description"] = description
     for keyword, limit in (("minimum", field.low), ("maximum", field.high)):
         if limit is not None:
             described[keyword] = int(limit) if limit.is_integer() else limit

@@ -1,10 +1,8 @@
 """The six tools as MCP sees them: their listing, and the step from flat arguments to a result."""
 
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel
@@ -12,7 +10,7 @@ from pydantic_core import to_json
 
 from ..models.bundle import PREVALENCE, SETTING, Bundle
 from ..models.errors import HeartfuseError, InputError
-from ..models.schema import Field
+from ..models.schema import Field, PatientError
 from ..models.scoring import FusionRule
 from ..prompts import Templates
 from ..tools import (
@@ -22,6 +20,8 @@ from ..tools import (
     LLM_PROBABILITY,
     LLM_PROBABILITY_FROM_FIELDS,
     MAX_PATIENTS,
+    OTHER_FINDINGS,
+    PATIENT_ID,
     Explanation,
     Fusion,
     ModelCard,
@@ -35,10 +35,14 @@ from ..tools import (
     score_patient,
     score_patients,
 )
+from .arguments import Arguments, parsed, patient_list, without_plumbing
 from .json_schemas import JsonSchema, input_schema, output_schema
 
-Arguments = Mapping[str, Any]
-
+PROBLEMS = "heartfuse/problems"
+"""The key in a refusal's `_meta` under which the risk card finds what was wrong with which field."""
+_WHAT_IF = "what_if"
+"""The risk card's own argument to fuse_judgement. A language model has no use for it, so it is not listed."""
+_PHRASES: JsonSchema = {"type": "array", "items": {"type": "string"}}
 _JUDGEMENT = (LLM_PROBABILITY, LLM_PROBABILITY_FROM_FIELDS)
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
 
@@ -55,6 +59,7 @@ class Toolbox:
     def __init__(self, bundle: Bundle, rule: FusionRule = DEFAULT_RULE) -> None:
         self.bundle = bundle
         self._rule = rule
+        self._field_names = frozenset(bundle.schema.names)
         setting = [_setting_option(bundle)] if bundle.offers_settings else []
         self._entries = {
             "score_patient": _Entry(score_patient, Score, [*setting, PREVALENCE]),
@@ -83,6 +88,9 @@ class Toolbox:
     def call(self, name: str, arguments: Arguments) -> CallToolResult:
         try:
             return answer(self._run(name, arguments))
+        except PatientError as error:
+            problems = [{"field": problem.field, "fault": problem.fault} for problem in error.problems]
+            return refusal(str(error)).model_copy(update={"meta": {PROBLEMS: problems}})
         except HeartfuseError as error:
             return refusal(str(error))
 
@@ -90,22 +98,27 @@ class Toolbox:
         if name not in self._entries:
             raise InputError(f"There is no tool {name[:64]!r}. The tools are {', '.join(self._entries)}.")
         entry = self._entries[name]
+        schema = self.bundle.schema
+        arguments = without_plumbing(arguments, self._field_names)
         if name == "describe_model":
             if arguments:
                 raise InputError(f"describe_model takes no arguments: leave out {next(iter(arguments))[:64]!r}.")
             return entry.run(self.bundle)
 
-        schema = self.bundle.schema
         options = {option.name: arguments.get(option.name) for option in entry.options}
         if SETTING.name in arguments and SETTING.name not in schema.names:
             options[SETTING.name] = arguments[SETTING.name]  # a model with no settings says why it has none
+        if name == "fuse_judgement":
+            options |= {
+                each: parsed(arguments.get(each)) for each in (OTHER_FINDINGS, _WHAT_IF) if each not in schema.names
+            }
         rest = {argument: value for argument, value in arguments.items() if argument not in options}
-        option_names = list(options)
+        option_names = [option for option in options if option != _WHAT_IF]
         if name in ("fuse_judgement", "score_patients"):
             options["rule"] = self._rule_for(options.get(SETTING.name), options[PREVALENCE.name])
         if name == "score_patients":
-            return entry.run(self.bundle, _patient_list(rest, option_names), **options)
-        if not rest.keys() <= set(schema.names):
+            return entry.run(self.bundle, patient_list(rest, option_names), **options)
+        if not rest.keys() <= self._field_names:
             schema.encode(rest, other_names=option_names)  # a stray name may be a misspelt option
         return entry.run(self.bundle, rest, **options)
 
@@ -120,19 +133,27 @@ class Toolbox:
         options = self._entries[name].options
         if name == "describe_model":
             return input_schema([])
-        if name in ("score_patient", "fuse_judgement"):
+        if name == "score_patient":
             return input_schema([*fields, *options])
+        if name == "fuse_judgement":
+            schema = input_schema([*fields, *options])
+            reasons = "Short phrases: the findings behind the difference between your two probabilities."
+            schema["properties"].setdefault(OTHER_FINDINGS, _PHRASES | {"description": reasons})
+            return schema
+        if name == "find_similar_cases":
+            fields = self.bundle.schema.learnt.fields  # it takes the others too, but matches on none of them
         explained_elsewhere = [option for option in options if option.name in (SETTING.name, PREVALENCE.name)]
         own = [option for option in options if option not in explained_elsewhere]
         if name != "score_patients":
             return input_schema(own, brief=[*fields, *explained_elsewhere])
         judgement = [option.model_copy(update={"required": False}) for option in _JUDGEMENT]
+        patient = input_schema([], brief=[*fields, *judgement])
+        patient["properties"] = {PATIENT_ID: {"type": "string"}, OTHER_FINDINGS: _PHRASES} | patient["properties"]
         patients = {
             "type": "array",
-            "description": "Each has the fields of fuse_judgement.",
             "minItems": 1,
             "maxItems": MAX_PATIENTS,
-            "items": input_schema([], brief=[*fields, *judgement]),
+            "items": patient,
         }
         properties = {"patients": patients} | input_schema([], brief=options)["properties"]
         return {"type": "object", "properties": properties, "required": ["patients"]}
@@ -146,21 +167,28 @@ def _descriptions(bundle: Bundle) -> dict[str, str]:
     """Between them they teach the whole method, because some clients drop a server's instructions."""
     probability = f"probability that {bundle.schema.outcome.meaning}"
     rules = f"{bundle.population} {Templates().render('_safety')} Leave out any field that is not known; never guess."
-    gives = "the category, the next tests" if bundle.schema.has_guideline else "the verdict"
-    same_fields = "The arguments mean what they do in score_patient."
+    gives = "the verdict"
+    about_results = ""
+    if bundle.guideline:
+        gives = "the next tests"
+        about_results = (
+            " Known disease means an infarct, stent, bypass or angiogram, not Q waves, calcium or a CT finding. "
+            "Pain unchanged for months is stable, however long it lasts. ensemble_probability is for patients "
+            "referred in the 1980s: do not quote it. It cannot say what treatment or stopping smoking would change."
+        )
+    same_fields = "Arguments as in score_patient."
     return {
         "fuse_judgement": f"Start here: one call is a whole assessment of the {probability}. Before you see any score, "
         "form your own probability for the same setting, once from these fields alone and once from everything you "
-        f"know. It fuses yours with the served one, and gives all three, {gives} and the largest effects. "
-        f'Report those and every warning. "unlikely" does not rule disease out. {rules}',
-        "score_patient": f"The served {probability}, with {gives} and the steps to it, but none of your judgement. "
-        f"To assess a patient, form your own estimate first and call fuse_judgement instead. {rules}",
-        "explain_features": "Optional. Each known field's Shapley effect, largest first. They add up from the baseline "
-        f"to the served probability, and describe the model, not causes. {same_fields}",
-        "find_similar_cases": "Optional. The nearest example patients, with their true outcomes and the fields in "
-        f"which they differ. They are illustrations, not a probability. {same_fields}",
-        "score_patients": f"The probability and verdict for each of up to {MAX_PATIENTS} patients, in order, fused for "
-        f"any that has your llm_probability. A bad patient gets an error and the rest are scored. {bundle.population}",
+        f"know. It fuses yours with the served one, and gives {gives}. Report the summary and every warning. "
+        f"{rules}{about_results}",
+        "score_patient": f"The served {probability}, with {gives} but none of your judgement. "
+        f"To assess a patient, call fuse_judgement instead, and heed its description. {rules}",
+        "explain_features": f"Optional. Each known field's Shapley effect on the score, not its cause. {same_fields}",
+        "find_similar_cases": "Optional. The nearest example patients, with their true outcomes: illustrations, "
+        f"not a probability. {same_fields}",
+        "score_patients": f"Ranks up to {MAX_PATIENTS} patients, each with its id and probability. A bad patient gets "
+        f"an error. Fields and limits as in fuse_judgement. {bundle.population}",
         "describe_model": "The model card: method, data, population, held-out accuracy and limits.",
     }
 
@@ -168,7 +196,7 @@ def _descriptions(bundle: Bundle) -> dict[str, str]:
 def answer(result: BaseModel) -> CallToolResult:
     """The same content as text and as structure, because clients differ in which one the model sees."""
     structured = result.model_dump(mode="json")
-    for caveat in ("warnings", "population"):  # last, so that a result opens with its numbers
+    for caveat in ("warnings", "population"):  # last, so that a result opens with its summary and numbers
         if caveat in structured:
             structured[caveat] = structured.pop(caveat)
     text = to_json(structured).decode()
@@ -177,23 +205,3 @@ def answer(result: BaseModel) -> CallToolResult:
 
 def refusal(message: str) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=message)], is_error=True)
-
-
-def _patient_list(arguments: Arguments, option_names: list[str]) -> list[object]:
-    if strangers := [name for name in arguments if name != "patients"]:
-        raise InputError(
-            f"score_patients takes only patients, a list of objects, and {' and '.join(option_names)}: "
-            f"leave out {strangers[0][:64]!r}."
-        )
-    patients = _parsed(arguments.get("patients"))
-    if not isinstance(patients, list):
-        raise InputError("patients must be a list of objects, each with the fields of score_patient.")
-    return [_parsed(patient) for patient in patients] if len(patients) <= MAX_PATIENTS else patients
-
-
-def _parsed(value: object) -> object:
-    """Some clients send lists and objects as JSON text."""
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value

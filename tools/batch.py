@@ -1,31 +1,49 @@
 """The score_patients tool."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from ..models.arrays import Floats, reported
-from ..models.bundle import Bundle
+from ..models.bundle import Bundle, add_up
 from ..models.errors import InputError
-from ..models.guidelines import Category
+from ..models.guidelines import Category, in_a_list
 from ..models.record import Record
 from ..models.schema import Setting
-from ..models.scoring import FusionRule, Verdict, disagree
-from .caveats import Caveated, verdict_warnings, warnings_by_patient
-from .fuse import DEFAULT_RULE, LLM_PROBABILITY, LLM_PROBABILITY_FROM_FIELDS, SecondOpinion
-from .score import categories, in_words, verdicts
+from ..models.scoring import FusionRule, Verdict
+from .caveats import Caveated, verdict_warnings
+from .judgement import (
+    DEFAULT_RULE,
+    LLM_PROBABILITY,
+    LLM_PROBABILITY_FROM_FIELDS,
+    OTHER_FINDINGS,
+    SecondOpinion,
+    either_disagrees,
+    fusable,
+)
+from .score import Summarised, in_words
+from .triage import Triage, ranks, triage
 
 MAX_PATIENTS = 200
 """The answer for this many still fits the smallest result limit of the desktop clients."""
+PATIENT_ID = "id"
 
-_JUDGEMENT_NAMES = (LLM_PROBABILITY.name, LLM_PROBABILITY_FROM_FIELDS.name)
+_JUDGEMENT_NAMES = (LLM_PROBABILITY.name, LLM_PROBABILITY_FROM_FIELDS.name, OTHER_FINDINGS)
+_LONGEST_ID = 100
+_MOST_NAMED = 10
 
 
 class ScoredPatient(Record):
+    id: str | int | None
+    rank: int
+    """1 for the patient to see first."""
     probability: float
     category: Category | None
     verdict: Verdict | None
+    next_test: str | None
     ensemble_probability: float
     unknown: list[str]
     warnings: list[str]
@@ -34,27 +52,32 @@ class ScoredPatient(Record):
 class FusedPatient(ScoredPatient):
     served_probability: float
     disagree: bool
+    other_findings: list[str]
 
 
 class RefusedPatient(Record):
+    id: str | int | None
     error: str
 
 
-class Scores(Caveated):
+class Scores(Caveated, Summarised):
     setting: Setting | None
+    guideline: str | None
     results: Annotated[
         list[FusedPatient | ScoredPatient | RefusedPatient],
         in_words(
             "array",
-            "In the order given. Each has probability, category, verdict, ensemble_probability, unknown and warnings, "
-            "and with a judgement served_probability and disagree; or else error",
+            "In the order given. Each has id, and error or else rank, probability, category, verdict, next_test, "
+            "ensemble_probability, unknown and warnings; with a judgement also served_probability, disagree and "
+            "other_findings",
         ),
     ]
     unknown_for_all: list[str]
-    """The published models' fields that no patient has. They stand here once, and in no patient's `unknown`."""
+    """The fields that no patient has. They stand here once, and in no patient's `unknown`."""
 
 
 class _AcceptedPatient(NamedTuple):
+    id: str | int | None
     row: Floats
     judgement: SecondOpinion | None
 
@@ -65,9 +88,19 @@ def score_patients(
     prevalence: float | None = None,
     *,
     setting: Setting | None = None,
+    guideline: str | None = None,
     rule: FusionRule = DEFAULT_RULE,
 ) -> Scores:
-    """A result or an error for each patient, fused where one has a judgement. A bad patient stops no other."""
+    """Each patient's result, rank and next test, or an error. A bad patient stops no other.
+
+    Args:
+        bundle: The model, from `load_bundle`.
+        patients: Up to 200, each with its fields. One may also have an `id`, and a judgement as in `fuse_judgement`.
+        prevalence: The share with disease where the patients are seen, to rescale the probabilities to.
+        setting: "clinic" or "angiography". None keeps the bundle's own.
+        guideline: Whose advice to give: "esc", "aha" or "nice". None keeps the bundle's own, at first "esc".
+        rule: The weights with which any judgement is fused.
+    """
     if hasattr(patients, "columns"):
         raise InputError("score_patients takes a list of patients. For a data frame, use score_table.")
     if not 0 < len(patients) <= MAX_PATIENTS:
@@ -75,7 +108,7 @@ def score_patients(
             f"patients must hold 1 to {MAX_PATIENTS} patients, not {len(patients)}. "
             "For more, make several calls, or score a table with `heartfuse score` or score_table."
         )
-    bundle = bundle.answering_for(setting, prevalence)
+    bundle = bundle.answering_for(setting, prevalence, guideline)
     fields = bundle.schema.fields
     encoded = [_encode(bundle, patient) for patient in patients]
     accepted = [each for each in encoded if isinstance(each, _AcceptedPatient)]
@@ -83,59 +116,102 @@ def score_patients(
     unknown_for_all = [
         field.name for field, values in zip(fields, rows.T, strict=True) if not field.learnt and np.isnan(values).all()
     ]
-    scored = _score(bundle, rows, [each.judgement for each in accepted], rule, unknown_for_all)
+    assessed, disagreements = _fused(triage(bundle, rows), [each.judgement for each in accepted], rule)
+    scored = _results(assessed, accepted, disagreements, unknown_for_all)
 
     warnings: list[str] = []
-    one_of_each_verdict = {each.verdict: each for each in scored}.values()
-    for each in one_of_each_verdict:
-        warnings += verdict_warnings(bundle, each.verdict)
+    for verdict, is_fused in dict.fromkeys((each.verdict, isinstance(each, FusedPatient)) for each in scored):
+        warnings += verdict_warnings(bundle, verdict, is_fused=is_fused)
     if refused := len(patients) - len(accepted):
         warnings.append(f"{refused} of {len(patients)} patients could not be scored: see their errors.")
     in_order = iter(scored)
+    places = [place for place, each in enumerate(encoded, 1) if isinstance(each, _AcceptedPatient)]
     return Scores(
+        summary=_summary(assessed, scored, places, len(patients)),
         setting=bundle.setting,
+        guideline=bundle.guideline.name if bundle.guideline else None,
         results=[each if isinstance(each, RefusedPatient) else next(in_order) for each in encoded],
         unknown_for_all=unknown_for_all,
         population=bundle.population,
-        warnings=warnings,
+        warnings=list(dict.fromkeys(warnings)),
     )
 
 
 def _encode(bundle: Bundle, patient: object) -> _AcceptedPatient | RefusedPatient:
     if not isinstance(patient, Mapping):
-        return RefusedPatient(error="A patient must be an object of field names and values.")
+        return RefusedPatient(id=None, error="A patient must be an object of field names and values.")
     values = dict(patient)
-    numbers = [values.pop(name, None) for name in _JUDGEMENT_NAMES]
+    # A user's model may have a field of one of these names, and then it is that field.
+    names = [name for name in (PATIENT_ID, *_JUDGEMENT_NAMES) if name not in bundle.schema.names]
+    beside = {name: values.pop(name, None) for name in names}
+    patient_id = None
     try:
-        row = bundle.schema.encode(values, other_names=_JUDGEMENT_NAMES)
-        has_judgement = any(number is not None for number in numbers)
-        return _AcceptedPatient(row, SecondOpinion.read(*numbers) if has_judgement else None)
+        patient_id = _read_id(beside.get(PATIENT_ID))
+        row = bundle.schema.encode(values, other_names=names)
+        llm, from_fields, findings = (beside.get(name) for name in _JUDGEMENT_NAMES)
+        has_judgement = llm is not None or from_fields is not None or bool(findings)
+        return _AcceptedPatient(
+            patient_id, row, SecondOpinion.read(llm, from_fields, findings) if has_judgement else None
+        )
     except InputError as error:
-        return RefusedPatient(error=str(error))
+        return RefusedPatient(id=patient_id, error=str(error))
 
 
-def _score(
-    bundle: Bundle, rows: Floats, judgements: list[SecondOpinion | None], rule: FusionRule, unknown_for_all: list[str]
+def _read_id(raw: object) -> str | int | None:
+    if raw is None or raw == "":
+        return None
+    if isinstance(raw, int | np.integer) and not isinstance(raw, bool):
+        return int(raw)
+    if isinstance(raw, str) and len(raw) <= _LONGEST_ID:
+        return raw
+    raise InputError(f"id must be a whole number or up to {_LONGEST_ID} characters, not {reprlib.repr(raw)}.")
+
+
+def _fused(served: Triage, judgements: list[SecondOpinion | None], rule: FusionRule) -> tuple[Triage, list[bool]]:
+    """The triage with each judgement fused in, and whether each disagrees."""
+    numbers = [(each.from_everything, each.pooled) if each else (np.nan, np.nan) for each in judgements]
+    final, pooled = np.array(numbers).reshape(-1, 2).T
+    probabilities = fusable(add_up(served.steps))
+    fused = reported(rule.fuse(probabilities, final, pooled))
+    return replace(served, judged=fused), either_disagrees(probabilities, pooled, final).tolist()
+
+
+def _results(
+    assessed: Triage, patients: list[_AcceptedPatient], disagreements: list[bool], unknown_for_all: list[str]
 ) -> list[ScoredPatient]:
-    served = bundle.predict(rows)
-    numbers = np.array([judgement or (None, None) for judgement in judgements], float).reshape(-1, 2)  # None is NaN
-    llm, llm_from_fields = numbers.T
-    probabilities = np.where(np.isnan(llm), served, reported(rule.fuse(served, llm, llm_from_fields)))
-    disagreements = disagree(served, np.where(np.isnan(llm_from_fields), llm, llm_from_fields)).tolist()
-    named = [(column, name) for column, name in enumerate(bundle.schema.names) if name not in unknown_for_all]
+    named = [(column, name) for column, name in enumerate(assessed.bundle.schema.names) if name not in unknown_for_all]
     columns = {
-        "probability": probabilities.tolist(),
-        "category": categories(bundle, probabilities),
-        "verdict": verdicts(bundle, rows, probabilities),
-        "ensemble_probability": bundle.ensemble_probability(rows).tolist(),
-        "unknown": [[name for column, name in named if gaps[column]] for gaps in np.isnan(rows).tolist()],
-        "warnings": warnings_by_patient(bundle, rows),
+        "rank": ranks(assessed.priorities).tolist(),
+        "probability": assessed.probabilities.tolist(),
+        "ensemble_probability": assessed.ensemble_probabilities.tolist(),
+        "unknown": [[name for column, name in named if gaps[column]] for gaps in np.isnan(assessed.rows).tolist()],
+        "warnings": assessed.warnings_by_patient(),
     }
     results: list[ScoredPatient] = []
-    for at, judgement in enumerate(judgements):
+    for at, (patient_id, _, judgement) in enumerate(patients):
+        plan = assessed.plan(at)
         parts: dict[str, Any] = {name: values[at] for name, values in columns.items()}
+        parts |= {"id": patient_id, "category": assessed.category(at), "verdict": assessed.verdict(at)}
+        parts["next_test"] = plan.tests[0].test if plan else None
         if judgement is None:
             results.append(ScoredPatient(**parts))
         else:
-            results.append(FusedPatient(**parts, served_probability=float(served[at]), disagree=disagreements[at]))
+            parts |= {"served_probability": float(assessed.served[at]), OTHER_FINDINGS: judgement.other_findings}
+            results.append(FusedPatient(**parts, disagree=disagreements[at]))
     return results
+
+
+def _summary(assessed: Triage, scored: list[ScoredPatient], places: list[int], count: int) -> str:
+    """Who must be seen first, then what the numbers are. A patient without an id is named by place."""
+    pressing = sorted(
+        (each.rank, f"patient {place}" if each.id is None else str(each.id))
+        for at, (each, place) in enumerate(zip(scored, places, strict=True))
+        if (plan := assessed.plan(at)) and plan.urgency
+    )
+    sentences: list[str] = []
+    if pressing:
+        names = [name for _, name in pressing[:_MOST_NAMED]]
+        more = [f"{len(pressing) - _MOST_NAMED} more"] if len(pressing) > _MOST_NAMED else []
+        sentences.append(f"See first, for a high-risk finding or a grave caution: {in_a_list(names + more)}.")
+    meaning = assessed.bundle.schema.outcome.meaning
+    return " ".join([*sentences, f"Scored {len(scored)} of {count}, for the probability that {meaning}."])

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.arrays import Bools, Floats, Ints
+from ..models.arrays import Floats, Ints
 from ..models.bundle import Bundle
-from ..models.guidelines import COVERED_AGES, Findings
+from ..models.guidelines import Findings
 from ..models.record import Record
 from ..models.scoring import Verdict
+
+NO_FUSED_VERDICT = "No verdict is given with a judgement, because this model's cuts were chosen for its own score."
 
 
 class Caveated(Record):
@@ -30,34 +32,15 @@ def unknown_fields(bundle: Bundle, row: Floats) -> list[str]:
     return [bundle.schema.names[column] for column in np.flatnonzero(np.isnan(row)).tolist()]
 
 
-def row_warnings(bundle: Bundle, rows: Floats) -> Iterator[RowWarning]:
-    """Where the model cannot take a patient as they are. A refused row, which is all NaN, must not be passed."""
-    yield from _outside_training_range(bundle, rows)
-    for text, is_meant in _outside_guideline(bundle, rows):
-        if is_meant.any():
-            yield RowWarning(np.flatnonzero(is_meant), [text], np.zeros(is_meant.sum(), np.intp))
-
-
-def warnings_by_patient(bundle: Bundle, rows: Floats) -> list[list[str]]:
-    warnings: list[list[str]] = [[] for _ in rows]
-    for warning in row_warnings(bundle, rows):
-        for row, position in zip(warning.rows.tolist(), warning.text_of_row.tolist(), strict=True):
-            warnings[row].append(warning.texts[position])
-    return warnings
-
-
-def value_warnings(bundle: Bundle, row: Floats) -> list[str]:
-    return warnings_by_patient(bundle, row[None])[0]
-
-
-def verdict_warnings(bundle: Bundle, verdict: Verdict | None) -> list[str]:
+def verdict_warnings(bundle: Bundle, verdict: Verdict | None, *, is_fused: bool = False) -> list[str]:
     if bundle.prevalence is not None:
-        replaced = ", in place of a setting" if bundle.offers_settings else ""
         return [
-            f"This is rescaled from the {bundle.own_prevalence:.0%} prevalence that the model learnt to the "
-            f"{100 * bundle.prevalence:g}% given{replaced}, which assumes that findings weigh the same there. "
+            f"This is rescaled from the model's own prevalence of {100 * bundle.own_prevalence:.3g}% to the "
+            f"{100 * bundle.prevalence:g}% given, which assumes that findings weigh the same there. "
             "No verdict is given, because its cuts were not tested there."
         ]
+    if verdict is None and is_fused:
+        return [NO_FUSED_VERDICT]
     if verdict is None:
         return ["With no field known, the probability is only the prevalence, and no verdict is given."]
     if verdict == "unlikely":
@@ -65,18 +48,22 @@ def verdict_warnings(bundle: Bundle, verdict: Verdict | None) -> list[str]:
     return []
 
 
-def _outside_training_range(bundle: Bundle, rows: Floats) -> Iterator[RowWarning]:
+def range_warnings(bundle: Bundle, rows: Floats) -> Iterator[RowWarning]:
+    """Where a value lies outside what the ensemble was trained on."""
     schema = bundle.schema
     filler = bundle.ensemble.committee.filler
     learnt = schema.narrow(rows)
     is_outside = (learnt < filler.low) | (learnt > filler.high)
-    is_clinic = schema.guideline is not None and schema.guideline.setting == "clinic"
     for column in np.flatnonzero(is_outside.any(axis=0)).tolist():
-        if is_clinic and column in schema.reference_values:
+        if bundle.setting == "clinic" and column in schema.reference_values:
             continue  # the guideline takes these as they are
-        outside = np.flatnonzero(is_outside[:, column])
+        is_meant = is_outside[:, column]
+        if schema.fields[column].role == "st_depression":
+            is_meant = is_meant & ~Findings(schema, rows).has_st_elevation  # the plan says how that is scored
+        outside = np.flatnonzero(is_meant)
         values, text_of_row = np.unique(learnt[outside, column], return_inverse=True)
-        yield RowWarning(outside, [_range_warning(bundle, column, value) for value in values.tolist()], text_of_row)
+        if len(outside):
+            yield RowWarning(outside, [_range_warning(bundle, column, value) for value in values.tolist()], text_of_row)
 
 
 def _range_warning(bundle: Bundle, column: int, value: float) -> str:
@@ -92,14 +79,4 @@ def _range_warning(bundle: Bundle, column: int, value: float) -> str:
     )
 
 
-def _outside_guideline(bundle: Bundle, rows: Floats) -> Iterator[tuple[str, Bools]]:
-    if bundle.schema.guideline is None:
-        return
-    findings = Findings(bundle.schema, rows)
-    youngest, oldest = COVERED_AGES
-    is_uncovered = (findings["age"] < youngest) | (findings["age"] > oldest)
-    yield f"The guideline does not cover an age outside {youngest} to {oldest}.", is_uncovered
-    yield "The guideline does not cover people with neither chest pain nor breathlessness.", findings.has_no_symptom()
-    if bundle.schema.guideline.setting == "angiography":
-        text = "Breathlessness has a published weight only in the clinic setting, so here it adds nothing."
-        yield text, findings.is_mainly_breathless()
+row_warnings = range_warnings

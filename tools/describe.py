@@ -1,7 +1,7 @@
 """The describe_model tool."""
 
 from ..models.arrays import reported
-from ..models.bundle import Bundle, HeldOut, Site, VerdictRecord
+from ..models.bundle import Bundle, HeldOut, Rival, Site, VerdictRecord
 from ..models.record import Record
 from ..models.schema import Setting
 from ..models.scoring import Cuts
@@ -30,6 +30,8 @@ class ModelCard(Record):
     """Each member's share of the answer; null under a second-level model."""
     training_ranges: dict[str, list[float]]
     held_out: tuple[HeldOut, ...]
+    rivals: dict[str, Rival]
+    """For a model that a prior taught, the same held-out figures of what it could have been."""
     cuts: Cuts
     """Those of the verdict."""
     gate_cuts: Cuts
@@ -40,7 +42,11 @@ class ModelCard(Record):
 
 
 def describe_model(bundle: Bundle) -> ModelCard:
-    """The data, population, held-out figures and limits of a bundle."""
+    """The data, population, held-out figures and limits of a bundle.
+
+    Args:
+        bundle: The model, from `load_bundle`.
+    """
     schema = bundle.schema
     card = bundle.card
     filler = bundle.ensemble.committee.filler
@@ -61,6 +67,7 @@ def describe_model(bundle: Bundle) -> ModelCard:
             if field.is_numeric
         },
         held_out=card.held_out,
+        rivals=card.rivals,
         cuts=bundle.cuts,
         gate_cuts=bundle.gate_cuts,
         verdicts_by_hospital=card.verdicts,
@@ -71,8 +78,7 @@ def describe_model(bundle: Bundle) -> ModelCard:
 
 
 def _method(bundle: Bundle) -> str:
-    guideline = bundle.schema.guideline
-    method = _METHODS[guideline.setting] if guideline else "The ensemble's calibrated vote."
+    method = _METHODS[bundle.setting] if bundle.setting else "The ensemble's calibrated vote."
     return f"{method} It is updated for one site." if bundle.site else method
 
 
@@ -84,4 +90,7 @@ def _guideline_limits(bundle: Bundle) -> list[str]:
         "They do not describe a clinic, or a fused probability.",
         "Multiplying tests assumes that they are independent given disease. Each part of the clinic method is "
         "published or tested, but no clinic cohort has tested the whole.",
+        "The probability is of narrowing confirmed at invasive angiography. CT alone finds more. In a clinic, "
+        "published models reach an AUC of about 0.76.",
+        "The advice was checked against transcriptions and abstracts of the guidelines, and by no cardiologist.",
     ]

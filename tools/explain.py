@@ -9,8 +9,9 @@ from ..models.bundle import Bundle
 from ..models.record import Record
 from ..models.schema import Patient, Setting, Value
 from ..models.scoring import attribute
-from .caveats import Caveated, unknown_fields, value_warnings
+from .caveats import Caveated, unknown_fields
 from .score import in_words
+from .triage import warnings_for
 
 
 class Contribution(Record):
@@ -34,7 +35,14 @@ class Explanation(Caveated):
 def explain_features(
     bundle: Bundle, patient: Patient, prevalence: float | None = None, *, setting: Setting | None = None
 ) -> Explanation:
-    """Each known field's Shapley effect, largest first. They add up from the baseline to the probability."""
+    """Each known field's Shapley effect, largest first. They add up from the baseline to the probability.
+
+    Args:
+        bundle: The model, from `load_bundle`.
+        patient: Field names with their values. Leave out whatever is not known.
+        prevalence: The share with disease where the patient is seen, to rescale the probability to.
+        setting: "clinic" or "angiography". None keeps the bundle's own.
+    """
     row = bundle.schema.encode(patient)
     bundle = bundle.answering_for(setting, prevalence)
     baseline, contributions, probability = contributions_to(bundle, row)
@@ -45,7 +53,7 @@ def explain_features(
         contributions=contributions,
         unknown=unknown_fields(bundle, row),
         population=bundle.population,
-        warnings=value_warnings(bundle, row),
+        warnings=warnings_for(bundle, row),
     )
 
 

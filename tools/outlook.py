@@ -6,14 +6,20 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..models.arrays import Floats, Ints, reported, sigmoid
-from ..models.bundle import Bundle, add_up
-from ..models.guidelines import HISTORY, IMAGING, Category, advise, result_shifts
+from ..models.bundle import Bundle, Steps, add_up
+from ..models.guidelines import HISTORY, IMAGING, STRESS_SHIFTS, TEST_TITLES, TESTS, Findings, Plan
 from ..models.record import Record
 from ..models.schema import Field, Role
-from ..models.scoring import StepKind
+from .triage import Triage
 
-_CALCIUM_SCORES = (0, 100, 400)
-"""No calcium, and the two scores at which it is usually called moderate and severe."""
+_USUAL_RESULTS: dict[Role, list[object]] = {
+    "calcium": [0, 100, 400],  # none, and the two scores at which it is usually called moderate and severe
+    "ct": ["non_obstructive", "obstructive"],  # a grade changes the advice, and not the probability
+    "exercise_minutes": [3, 6, 9, 12],
+    "ffr_ct": [],
+    "cautions": [],
+}
+"""For a field that is not learnt. Any other is tried at each of its values."""
 _WORTH_ASKING = 1e-4
 _WORTH_MEASURING = 0.005
 """The least that a field must be expected to move the probability by, if the guideline has a test to offer."""
@@ -21,8 +27,10 @@ _WORTH_MEASURING = 0.005
 
 class NextTest(Record):
     test: str
-    """The field that would hold its result; or invasive_angiography; or none."""
+    """The name of the field that would hold its result, if there is one."""
+    title: str
     advice: str
+    source: str
     probability_if: dict[str, float]
     """The probability after each result."""
 
@@ -44,8 +52,8 @@ class Outlook:
     """One patient's steps, with each unknown field tried at its values in the same pass."""
 
     def __init__(self, bundle: Bundle, row: Floats) -> None:
-        self._bundle = bundle
-        self._row = row
+        self.bundle = bundle
+        self.row = row
         self._is_unknown = np.isnan(row)
         to_try = _values_to_try(bundle)
         is_tried = self._is_unknown[to_try.columns]
@@ -54,13 +62,13 @@ class Outlook:
         self._chances = to_try.chances[is_tried]
         self._ends = np.where(self._is_unknown, [to_try.mildest, to_try.worst], row)
 
-        tried = np.tile(row, (len(self._columns), 1))
-        tried[np.arange(len(tried)), self._columns] = self._values
-        steps = bundle.steps(np.vstack([row, self._ends, tried]))
-        log_odds = add_up(steps)
-        self.steps: dict[StepKind, float] = {kind: float(added[0]) for kind, added in steps.items()}
+        self._tried_rows = np.tile(row, (len(self._columns), 1))
+        self._tried_rows[np.arange(len(self._columns)), self._columns] = self._values
+        self._all_steps = bundle.steps(np.vstack([row, self._ends, self._tried_rows]))
+        log_odds = add_up(self._all_steps)
+        self.steps = self._steps_of(slice(1))  # the patient came first, then the two ends, then each value tried
         self.log_odds = float(log_odds[0])
-        self._at_ends = log_odds[1:3]  # the patient came first, then the two ends, then each value tried
+        self._at_ends = log_odds[1:3]
         self._tried = log_odds[3:]
 
     def range_once_known(self) -> list[float] | None:
@@ -70,45 +78,63 @@ class Outlook:
         reached = np.concatenate([self._at_extremes(), self._tried, [self.log_odds]])
         return reported(sigmoid(np.array([reached.min(), reached.max()]))).tolist()
 
-    def most_worth_finding_out(self, next_tests: list[NextTest]) -> str | None:
-        """History first, then what needs no new test, and only then a test."""
-        schema = self._bundle.schema
-        changes = np.abs(sigmoid(self._tried) - sigmoid(self.log_odds))
-        expected = np.bincount(self._columns, changes * self._chances, len(self._row)).tolist()
-        order = sorted(np.flatnonzero(self._is_unknown).tolist(), key=lambda column: -expected[column])
-        candidates = [(schema.fields[column], expected[column]) for column in order]
-        for field, change in candidates:
-            if field.role in HISTORY and change >= _WORTH_ASKING:
-                return field.name
-        for field, change in candidates:
-            if self._needs_no_new_test(field) and change >= _WORTH_MEASURING:
-                return field.name
-        if schema.has_guideline:
-            return next((each.test for each in next_tests if each.probability_if), None)
-        return candidates[0][0].name if candidates else None
-
-    def next_tests(self, category: Category, shift: float = 0) -> list[NextTest]:
-        """The guideline's advice. `shift` is what a judgement has added to the served log-odds."""
-        schema = self._bundle.schema
-        done: list[Role] = [role for role, column in schema.column_of.items() if not self._is_unknown[column]]
-        is_alarming = any(self.steps[test] > 0 for test in IMAGING) or schema.below_floor(self._row[None])[0]
+    def next_tests(self, plan: Plan, shift: float) -> list[NextTest]:
+        """`shift` is what a judgement has added to the served log-odds."""
+        schema = self.bundle.schema
         after = reported(sigmoid(self._tried + shift))
         tests: list[NextTest] = []
-        for test, text in advise(category, done, has_alarming_finding=bool(is_alarming)):
-            if test in ("none", "invasive_angiography"):
-                tests.append(NextTest(test=test, advice=text, probability_if={}))
-                continue
-            column = schema.column_of[test]
-            field = schema.fields[column]
-            is_result = (self._columns == column) & (self._chances > 0)
-            results = [str(field.decode(value)) for value in self._values[is_result].tolist()]
-            probability_if = dict(zip(results, after[is_result].tolist(), strict=True))
-            tests.append(NextTest(test=field.name, advice=text, probability_if=probability_if))
+        for advice in plan.tests:
+            probability_if: dict[str, float] = {}
+            if advice.test in schema.names:
+                column = schema.names.index(advice.test)
+                is_result = (self._columns == column) & (self._chances > 0)
+                results = [str(schema.fields[column].decode(value)) for value in self._values[is_result].tolist()]
+                probability_if = {
+                    result: probability
+                    for result, probability in zip(results, after[is_result].tolist(), strict=True)
+                    if advice.test != "stress_imaging" or result.partition("_")[0] in plan.stress_kinds
+                }
+            words = {"title": TEST_TITLES[advice.test], "advice": advice.text, "source": advice.source}
+            tests.append(NextTest(test=advice.test, probability_if=probability_if, **words))
         return tests
+
+    def most_worth_finding_out(self, plan: Plan | None, shift: float) -> str | None:
+        """History first, then what needs no new test, and only then a test."""
+        schema = self.bundle.schema
+        changes = np.abs(sigmoid(self._tried) - sigmoid(self.log_odds))
+        expected = np.bincount(self._columns, changes * self._chances, len(self.row)).tolist()
+        order = sorted(np.flatnonzero(self._is_unknown).tolist(), key=lambda column: -expected[column])
+        if plan is None:
+            at_hand = [c for c in order if self._needs_no_new_test(c) and expected[c] >= _WORTH_MEASURING]
+            return next((schema.names[column] for column in at_hand + order), None)
+
+        history = [column for column in order if schema.fields[column].role in HISTORY]
+        at_hand = [column for column in order if column not in history and self._needs_no_new_test(column)]
+        if self._has_had_a_test or plan.urgency:
+            decisive = self._changing_the_advice(plan, shift)
+            # A test that was done and is not fully reported comes first.
+            unreported = [column for column in at_hand if not schema.fields[column].learnt]
+            worth_it = [column for column in unreported + history + at_hand if column in decisive]
+        else:
+            worth_it = [column for column in history if expected[column] >= _WORTH_ASKING]
+            worth_it += [column for column in at_hand if expected[column] >= _WORTH_MEASURING]
+        if worth_it:
+            return schema.names[worth_it[0]]
+        return plan.tests[0].test if plan.tests[0].test in schema.names else None
+
+    def _changing_the_advice(self, plan: Plan, shift: float) -> set[int]:
+        """The unknown fields that have a usual value which leads to another first test."""
+        judged = reported(sigmoid(self._tried + shift)) if shift else None
+        tried = Triage(self.bundle, self._tried_rows, self._steps_of(slice(3, None)), judged)
+        is_changed = tried.next_tests != TESTS.index(plan.tests[0].test)
+        return set(self._columns[is_changed & (self._chances > 0)].tolist())
+
+    def _steps_of(self, rows: slice) -> Steps:
+        return {kind: added[rows] for kind, added in self._all_steps.items()}
 
     def _at_extremes(self) -> Floats:
         """The log-odds with every unknown field at its mildest, and at its worst."""
-        undirected = np.flatnonzero(np.isnan(self._ends[0])).tolist()
+        undirected = np.unique(self._columns[np.isnan(self._ends[0, self._columns])]).tolist()
         if not undirected:
             return self._at_ends
         # Without a direction, the values tried for a field are the best guide to its ends.
@@ -117,15 +143,29 @@ class Outlook:
             is_own = self._columns == column
             tried = self._tried[is_own]
             ends[:, column] = self._values[is_own][[tried.argmin(), tried.argmax()]]
-        return add_up(self._bundle.steps(ends))
+        return add_up(self.bundle.steps(ends))
 
-    def _needs_no_new_test(self, field: Field) -> bool:
-        return field.learnt and (not field.panel or field.panel in self._panels_done)
+    def _needs_no_new_test(self, column: int) -> bool:
+        field = self.bundle.schema.fields[column]
+        if field.role == "extensive_ischaemia":
+            return bool(self._findings.has_abnormal_stress[0])
+        return field.panel in self._panels_done if field.panel else field.learnt
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return Findings(self.bundle.schema, self.row[None])
+
+    @property
+    def _has_had_a_test(self) -> bool:
+        return any(field.panel or field.role in IMAGING for field in self._known_fields)
 
     @cached_property
     def _panels_done(self) -> set[str]:
-        fields = self._bundle.schema.fields
-        return {field.panel for field, is_unknown in zip(fields, self._is_unknown, strict=True) if not is_unknown}
+        return {field.panel for field in self._known_fields}
+
+    @cached_property
+    def _known_fields(self) -> list[Field]:
+        return [self.bundle.schema.fields[column] for column in np.flatnonzero(~self._is_unknown).tolist()]
 
 
 @lru_cache(maxsize=16)
@@ -136,6 +176,8 @@ def _values_to_try(bundle: Bundle) -> _ValuesToTry:
     ends = np.full((2, len(bundle.schema.fields)), np.nan)
     for column, field in enumerate(bundle.schema.fields):
         usual, (low, high) = _usual_values(bundle, column)
+        if not usual:
+            continue
         for value in sorted({*usual, low, high}):
             columns.append(column)
             values.append(value)
@@ -143,8 +185,8 @@ def _values_to_try(bundle: Bundle) -> _ValuesToTry:
         if field.direction:
             ends[:, column] = [low, high] if field.direction > 0 else [high, low]
         elif field.role == "stress_imaging":
-            shifts = result_shifts(field)
-            ends[:, column] = [shifts.argmin(), shifts.argmax()]
+            shifts = [STRESS_SHIFTS[level.name] for level in field.levels]
+            ends[:, column] = [np.argmin(shifts), np.argmax(shifts)]
     return _ValuesToTry(np.array(columns), np.array(values), np.array(chances), ends[0], ends[1])
 
 
@@ -154,7 +196,8 @@ def _usual_values(bundle: Bundle, column: int) -> tuple[list[float], tuple[float
     if field.learnt:
         filler = bundle.ensemble.committee.filler
         return bundle.reference.typical[:, column].tolist(), (filler.low[column], filler.high[column])
-    if field.role == "calcium":
-        return list(_CALCIUM_SCORES), field.limits
     last = len(field.levels) - 1 if field.levels else 1
-    return list(range(last + 1)), (0, last)
+    ends = field.limits if field.is_numeric else (0, last)
+    if field.role in _USUAL_RESULTS:
+        return [field.encode(value) for value in _USUAL_RESULTS[field.role]], ends
+    return list(range(last + 1)), ends

@@ -1,25 +1,22 @@
 """The score_patient tool, and the parts of its answer that fuse_judgement gives too."""
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import WithJsonSchema
 
-from ..models.arrays import Floats, reported, sigmoid
+from ..models.arrays import reported, sigmoid
 from ..models.bundle import Bundle
-from ..models.guidelines import CATEGORIES, CONSORTIUM_FACTORS, Category, category_positions
+from ..models.guidelines import Category, Findings, duke_scores
 from ..models.record import Record
-from ..models.schema import Patient, Role, Setting
-from ..models.scoring import STEP_WORDS, VERDICTS_OR_NONE, StepKind, Verdict
-from .caveats import Caveated, unknown_fields, value_warnings, verdict_warnings
+from ..models.schema import Patient, Setting
+from ..models.scoring import Verdict, ensembles_rows
+from .caveats import Caveated, unknown_fields, verdict_warnings
 from .outlook import NextTest, Outlook
-
-_ROLES_OF_STEP: dict[StepKind, tuple[Role, ...]] = {
-    "risk_factors": CONSORTIUM_FACTORS,
-    "calcium": ("calcium",),
-    "ct": ("ct",),
-    "stress_imaging": ("stress_imaging",),
-}
+from .summary import summarise
+from .triage import Triage
 
 
 def in_words(kind: str, description: str) -> WithJsonSchema:
@@ -28,20 +25,36 @@ def in_words(kind: str, description: str) -> WithJsonSchema:
 
 
 class Step(Record):
+    kind: str
     step: str
     source: str
     probability: float
     """After this step."""
+    reason: str | None = None
+    """Why the language model moved it."""
 
 
-class Answer(Caveated):
+class Summarised(Record):
+    """A last base class, so that the summary is a result's first field."""
+
+    summary: str
+
+
+class Answer(Caveated, Summarised):
+    alerts: Annotated[list[str], in_words("array", "The warnings to read before the number, gravest first")]
     probability: float
     setting: Setting | None
     prevalence: float | None
     category: Category | None
     verdict: Verdict | None
-    steps: Annotated[list[Step], in_words("array", "Each has step, source, and the probability after it")]
-    next_tests: Annotated[list[NextTest], in_words("array", "Each has test, advice, and probability_if by result")]
+    guideline: str | None
+    next_tests: Annotated[
+        list[NextTest],
+        in_words("array", "Best first. Each has test, title, advice, source and probability_if by result"),
+    ]
+    also_consider: Annotated[list[str], in_words("array", "What to do besides a test")]
+    duke_score: float | None
+    steps: Annotated[list[Step], in_words("array", "Each has kind, step, source, the probability after it and reason")]
     ensemble_probability: float
     members: Annotated[dict[str, float], in_words("object", "Each member's probability")]
     """Before the vote, calibration and any rescaling."""
@@ -55,67 +68,71 @@ class Score(Answer):
 
 
 def score_patient(
-    bundle: Bundle, patient: Patient, prevalence: float | None = None, *, setting: Setting | None = None
+    bundle: Bundle,
+    patient: Patient,
+    prevalence: float | None = None,
+    *,
+    setting: Setting | None = None,
+    guideline: str | None = None,
 ) -> Score:
-    """One patient's probability, the steps to it, and what to find out next."""
+    """One patient's probability, the steps to it, and what to do next.
+
+    Args:
+        bundle: The model, from `load_bundle`.
+        patient: Field names with their values. Leave out whatever is not known.
+        prevalence: The share with disease where the patient is seen, to rescale the probability to.
+        setting: "clinic" or "angiography". None keeps the bundle's own.
+        guideline: Whose advice to give: "esc", "aha" or "nice". None keeps the bundle's own, at first "esc".
+    """
     row = bundle.schema.encode(patient)
-    bundle = bundle.answering_for(setting, prevalence)
-    outlook = Outlook(bundle, row)
-    parts = answer_parts(bundle, row, outlook, reported(sigmoid(outlook.log_odds)))
-    return Score(**parts, range_once_known=outlook.range_once_known())
+    outlook = Outlook(bundle.answering_for(setting, prevalence, guideline), row)
+    return Score(**answer_parts(outlook), range_once_known=outlook.range_once_known())
 
 
-def answer_parts(bundle: Bundle, row: Floats, outlook: Outlook, probability: float, shift: float = 0) -> dict[str, Any]:
-    """The fields of an Answer for this probability, which lies `shift` in log-odds from the served one."""
-    rows = row[None]
-    probabilities = np.array([probability])
-    [category] = categories(bundle, probabilities)
-    [verdict] = verdicts(bundle, rows, probabilities)
-    next_tests = outlook.next_tests(category, shift) if category else []
-    committee = bundle.ensemble.committee
-    by_member = committee.predict(bundle.schema.narrow(rows))
+def answer_parts(
+    outlook: Outlook, fused: float | None = None, shift: float = 0, about_judgement: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The fields of an Answer. With a judgement, `fused` lies `shift` in log-odds from the served probability."""
+    bundle = outlook.bundle
+    rows = outlook.row[None]
+    patient = Triage(bundle, rows, outlook.steps, None if fused is None else np.array([fused]))
+    plan = patient.plan(0)
+    verdict = patient.verdict(0)
+    findings = Findings(bundle.schema, rows)
+    duke_score = round(duke_scores(findings).item(), 2)
+    known_duke_score = None if math.isnan(duke_score) else duke_score
+    by_member = bundle.ensemble.committee.predict(ensembles_rows(findings))
     return {
-        "probability": probability,
+        "summary": summarise(patient, known_duke_score, about_judgement),
+        "alerts": list(plan.alerts) if plan else [],
+        "probability": patient.probabilities.item(),
         "setting": bundle.setting,
         "prevalence": bundle.prevalence,
-        "category": category,
+        "category": patient.category(0),
         "verdict": verdict,
-        "steps": _steps(bundle, row, outlook),
-        "next_tests": next_tests,
-        "ensemble_probability": bundle.ensemble_probability(rows, by_member).item(),
-        "members": dict(zip(committee.members, reported(by_member[:, 0]).tolist(), strict=True)),
-        "unknown": unknown_fields(bundle, row),
-        "most_worth_finding_out": outlook.most_worth_finding_out(next_tests),
+        "guideline": bundle.guideline.name if bundle.guideline else None,
+        "next_tests": outlook.next_tests(plan, shift) if plan else [],
+        "also_consider": list(plan.also_consider) if plan else [],
+        "duke_score": known_duke_score,
+        "steps": _steps(outlook),
+        "ensemble_probability": bundle.ensemble_probability(rows, by_member=by_member).item(),
+        "members": dict(zip(bundle.ensemble.committee.members, reported(by_member[:, 0]).tolist(), strict=True)),
+        "unknown": unknown_fields(bundle, outlook.row),
+        "most_worth_finding_out": outlook.most_worth_finding_out(plan, shift),
         "population": bundle.population,
-        "warnings": value_warnings(bundle, row) + verdict_warnings(bundle, verdict),
+        "warnings": patient.warnings_by_patient()[0] + verdict_warnings(bundle, verdict, is_fused=fused is not None),
     }
 
 
-def categories(bundle: Bundle, probabilities: Floats) -> list[Category | None]:
-    """None for a bundle with no guideline, whose outcome may be another disease."""
-    if not bundle.schema.has_guideline:
-        return [None] * len(probabilities)
-    return [CATEGORIES[position] for position in category_positions(probabilities).tolist()]
-
-
-def verdicts(bundle: Bundle, rows: Floats, probabilities: Floats) -> list[Verdict | None]:
-    return [VERDICTS_OR_NONE[position] for position in bundle.verdict_positions(rows, probabilities).tolist()]
-
-
-def _steps(bundle: Bundle, row: Floats, outlook: Outlook) -> list[Step]:
+def _steps(outlook: Outlook) -> list[Step]:
     """The start, then each kind of evidence that the patient has."""
-    schema = bundle.schema
-    known = {column for column, is_unknown in enumerate(np.isnan(row).tolist()) if not is_unknown}
-    known_roles = {schema.fields[column].role for column in known}
+    bundle = outlook.bundle
+    known = {bundle.schema.fields[column].role for column in np.flatnonzero(~np.isnan(outlook.row)).tolist()}
     after = reported(sigmoid(np.cumsum(list(outlook.steps.values())))).tolist()
     steps: list[Step] = []
-    for kind, probability in zip(outlook.steps, after, strict=True):
-        if kind in _ROLES_OF_STEP and known_roles.isdisjoint(_ROLES_OF_STEP[kind]):
+    for evidence, probability in zip(bundle.evidence, after, strict=True):
+        if evidence.roles and known.isdisjoint(evidence.roles):
             continue
-        if kind == "measurements" and None not in known_roles:  # the measurements are the fields with no role
-            continue
-        title, source = STEP_WORDS[kind]
-        if kind == "rf_cl" and "calcium" in known_roles:
-            title, source = STEP_WORDS["cacs_cl"]
-        steps.append(Step(step=title, source=source, probability=probability))
+        title, source = ("calcium" in known and evidence.words_with_calcium) or evidence.words
+        steps.append(Step(kind=evidence.kind, step=title, source=source, probability=probability))
     return steps

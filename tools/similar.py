@@ -11,7 +11,8 @@ from ..models.errors import InputError
 from ..models.record import Record
 from ..models.schema import Cohort, Field, Patient, Setting
 from ..models.scoring import field_gaps, nearest_first
-from .caveats import Caveated, value_warnings
+from .caveats import Caveated
+from .triage import warnings_for
 
 CASE_COUNT = Field(name="k", kind="integer", label="Number of cases", description="5 if left out.", low=1, high=20)
 BALANCED = Field(
@@ -52,7 +53,15 @@ def find_similar_cases(
     *,
     setting: Setting | None = None,
 ) -> SimilarCases:
-    """The nearest example patients, nearest first. Fields count by their importance to the ensemble."""
+    """The nearest example patients, nearest first. Fields count by their importance to the ensemble.
+
+    Args:
+        bundle: The model, from `load_bundle`.
+        patient: Field names with their values. Leave out whatever is not known.
+        k: The number of cases, from 1 to 20. None gives 5.
+        balanced: Whether to take the nearest with each outcome in equal numbers.
+        setting: "clinic" or "angiography", which decides the warnings. None keeps the bundle's own.
+    """
     row = bundle.schema.encode(patient)
     bundle = bundle.answering_for(setting)
     asked_count = CASE_COUNT.encode(k)
@@ -66,7 +75,7 @@ def find_similar_cases(
     learnt = bundle.schema.narrow(row)
     distances = _distances(bundle, cases, learnt)
     chosen = _nearest_of_each(distances, cases.outcomes, count) if is_balanced else nearest_first(distances, count)
-    warnings = value_warnings(bundle, row) + _comparison_warnings(bundle, row)
+    warnings = warnings_for(bundle, row) + _comparison_warnings(bundle, row)
     if is_balanced:
         warnings.append("These cases are balanced by outcome, so the share with disease says nothing about the risk.")
     return SimilarCases(

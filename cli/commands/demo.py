@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.table import Table
 
+    from ...tools.score import Step
+
 
 def command() -> None:
     """Walk one clinic patient through the real server, from the guideline's start to the next test. Needs no key."""
@@ -21,20 +23,21 @@ def command() -> None:
     _section("The patient (invented)", schema.example.note)
     _section(
         f"The steps, in the {fusion.setting} setting",
-        _grid([[f"{step.probability:4.0%}", step.step, step.source] for step in fusion.steps]),
+        _grid([[f"{step.probability:4.0%}", _with_reason(step), step.source] for step in fusion.steps]),
     )
     _section(
-        "The answer",
-        f"{fusion.probability:.0%} probability of {schema.outcome.label}: {str(fusion.category).replace('_', ' ')}.",
-        f"Served {walk.score.probability:.0%}, language model {fusion.llm_probability:.0%}. "
-        f"Had he already been chosen for angiography, the score would be {walk.if_referred.probability:.0%}.",
-        *fusion.warnings,
+        "The answer, as for a letter",
+        fusion.summary,
+        f"Had he already been chosen for angiography, the calculation would give {walk.if_referred.probability:.0%}.",
     )
     effects = [
         [f"{part.effect * 100:+5.1f} points", schema.field(part.field).title, schema.field(part.field).show(part.value)]
         for part in fusion.largest_effects
     ]
-    _section("The largest effects", _grid(effects))
+    _section(
+        f"The largest effects, against {fusion.baseline:.0%} for an average patient of the training data",
+        _grid(effects),
+    )
     advice: list[str] = []
     for test in fusion.next_tests:
         field = schema.field(test.test)
@@ -42,6 +45,10 @@ def command() -> None:
         advice += [test.advice, f"  Then: {after}."]
     _section("The next test", *advice)
     results.print(f"{schema.example.judgement_source} {fusion.population} {INTENDED_USE}", style="dim")
+
+
+def _with_reason(step: "Step") -> str:
+    return f"{step.step}: {step.reason}" if step.reason else step.step
 
 
 def _section(heading: str, *parts: "str | Table") -> None:

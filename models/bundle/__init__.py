@@ -1,7 +1,7 @@
 """A trained model, its update for a site, and the folder that stores it."""
 
-from .bundle import PREVALENCE, SETTING, Bundle, Reference, add_up
-from .card import Card, HeldOut, Provenance, Site, SparseCorrection, VerdictRecord
+from .bundle import PREVALENCE, SETTING, Bundle, Reference, Steps, add_up
+from .card import Card, HeldOut, Provenance, Rival, Site, SparseCorrection, VerdictRecord
 from .held_out import choose_cuts, held_out_figures, record_verdicts
 from .site import SITE_FOLDS, better_setting, calibrate, cross_fit_site, fit_site, site_folds
 from .storage import EMBEDDED_BUNDLE, SCHEMA_FILE, check_replaceable, load_bundle, save_bundle
@@ -17,8 +17,10 @@ __all__ = [
     "HeldOut",
     "Provenance",
     "Reference",
+    "Rival",
     "Site",
     "SparseCorrection",
+    "Steps",
     "VerdictRecord",
     "add_up",
     "better_setting",

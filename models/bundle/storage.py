@@ -32,7 +32,11 @@ class _BundleManifest(Record):
 
 
 def load_bundle(folder: str | os.PathLike[str] | None = None) -> Bundle:
-    """Open the bundle in a folder, or the embedded one."""
+    """Open the bundle in a folder, or the embedded one.
+
+    Args:
+        folder: A folder that `heartfuse train` or `heartfuse calibrate` wrote. None opens the embedded model.
+    """
     path = EMBEDDED_BUNDLE if folder is None else Path(folder)
     manifest = _read_manifest(path)
     files = {name: _read_checked(path / name, checksum) for name, checksum in manifest.sha256.items()}
@@ -125,7 +129,7 @@ def _assemble(manifest: _BundleManifest, files: Mapping[str, bytes]) -> Bundle:
     def read(name: str, kind: type, **others: object) -> Any:
         return unpack(files[f"{name}.npz"], kind, manifest.heartfuse_bundle_format, **others)
 
-    schema = Schema.model_validate_json(files[SCHEMA_FILE])
+    schema = Schema.model_validate_json(files[SCHEMA_FILE]).refreshed()
     members = {name: read(f"member_{at}", KINDS[kind]) for at, (name, kind) in enumerate(manifest.members.items())}
     ensemble = Ensemble(
         Committee(read("filler", GapFiller), members),

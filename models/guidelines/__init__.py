@@ -1,19 +1,48 @@
-"""The published models, likelihood ratios and advice, as data and small functions."""
+"""The published models and likelihood ratios, and the guidelines' pathways from findings to the next test."""
 
-from .advice import CATEGORIES, CATEGORY_EDGES, IMAGING, Category, advise, category_positions
-from .evidence import CONSORTIUM_FACTORS, COVERED_AGES, HISTORY, Findings, result_shifts, rivals
+from . import likelihood, published
+from .advice import TEST_TITLES, TESTS, Advice, Guideline, Test
+from .aha import AHA
+from .categories import CATEGORIES, CATEGORY_EDGES, Category, category_positions
+from .cautions import in_a_list
+from .esc import ESC
+from .findings import AT_REST, HISTORY, IMAGING, ON_EXERCISE, Findings, heading, never_unlikely
+from .likelihood import CONSORTIUM_FACTORS, STRESS_SHIFTS, rivals
+from .nice import NICE
+from .pathway import Plan, plan_for
+from .situation import Likelihoods, duke_scores, situations
+
+GUIDELINES = {guideline.name: guideline for guideline in (ESC, AHA, NICE)}
+"""The first is the default."""
 
 __all__ = [
+    "AT_REST",
     "CATEGORIES",
     "CATEGORY_EDGES",
     "CONSORTIUM_FACTORS",
-    "COVERED_AGES",
+    "ESC",
+    "GUIDELINES",
     "HISTORY",
     "IMAGING",
+    "ON_EXERCISE",
+    "STRESS_SHIFTS",
+    "TESTS",
+    "TEST_TITLES",
+    "Advice",
     "Category",
     "Findings",
-    "advise",
+    "Guideline",
+    "Likelihoods",
+    "Plan",
+    "Test",
     "category_positions",
-    "result_shifts",
+    "duke_scores",
+    "heading",
+    "in_a_list",
+    "likelihood",
+    "never_unlikely",
+    "plan_for",
+    "published",
     "rivals",
+    "situations",
 ]

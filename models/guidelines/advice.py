@@ -1,58 +1,77 @@
-"""The ESC 2024 guideline's categories of likelihood, and its advice on testing, in our own words."""
+"""One piece of advice, and the record that a guideline is."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-import numpy as np
+from .situation import Situation
 
-from ..arrays import Floats, Ints
-from ..schema import Role
+Test = Literal[
+    "none",
+    "calcium_score",
+    "ct_angiography",
+    "stress_imaging",
+    "ffr_ct",
+    "invasive_angiography",
+    "coronary_function_test",
+    "specialist_review",
+]
+"""A test whose result has a field bears that field's name."""
+TESTS: tuple[Test, ...] = get_args(Test)
+TEST_TITLES: dict[Test, str] = {
+    "none": "No test now",
+    "calcium_score": "Calcium scoring",
+    "ct_angiography": "CT angiography",
+    "stress_imaging": "Stress imaging",
+    "ffr_ct": "FFR-CT",
+    "invasive_angiography": "Invasive angiography",
+    "coronary_function_test": "Coronary function testing",
+    "specialist_review": "Specialist review",
+}
+OURS = "heartfuse's own advice"
+"""The source of whatever no guideline that we checked says of this patient."""
 
-Category = Literal["very_low", "low", "moderate", "high", "very_high"]
-CATEGORIES: tuple[Category, ...] = get_args(Category)
-CATEGORY_EDGES = (0.05, 0.15, 0.5, 0.85)
-"""Each edge belongs to the category below it."""
-IMAGING: tuple[Literal["ct", "stress_imaging"], ...] = ("ct", "stress_imaging")
+Topic = Literal[
+    "high_risk_anatomy",
+    "high_risk_ischaemia",
+    "stress_after_ct",
+    "stress_in_place_of_ct",
+    "ct_in_place_of_stress",
+    "ffr_ct",
+    "abnormal_ffr_ct",
+    "still_unclear",
+    "angina_without_obstruction",
+]
+"""The places in the pathway at which a guideline may have something to say."""
 
 
 class Advice(NamedTuple):
-    test: Role | Literal["invasive_angiography", "none"]
-    text: str
+    """Reads "{test} {verb}, because {reason} ({source})."."""
+
+    test: Test
+    verb: str
+    reason: str
+    source: str = OURS
+    proviso: str = ""
+
+    @property
+    def text(self) -> str:
+        subject = "Testing" if self.test == "none" else TEST_TITLES[self.test]
+        return f"{subject} {self.verb}, because {self.reason} ({self.source}). {self.proviso}".rstrip()
 
 
-_INVASIVE = Advice("invasive_angiography", "Go straight to invasive angiography (ESC 2024, class I).")
-_BEFORE_IMAGING: dict[Category, list[Advice]] = {
-    "very_low": [Advice("none", "Testing may be deferred (ESC 2024, class IIa).")],
-    "low": [
-        Advice("calcium", "Consider a calcium score, which may reclassify to very low (ESC 2024, class IIa)."),
-        Advice("ct", "CT angiography is recommended (ESC 2024, class I)."),
-    ],
-    "moderate": [
-        Advice("ct", "CT angiography is recommended, and is the best at ruling out (ESC 2024, class I)."),
-        Advice("stress_imaging", "Stress imaging is an alternative (ESC 2024, class I)."),
-    ],
-    "high": [Advice("stress_imaging", "Stress imaging is recommended (ESC 2024, class I).")],
-    "very_high": [_INVASIVE],
-}
-_AFTER = "The guideline's advice is for the likelihood before imaging."
+@dataclass(frozen=True, eq=False)
+class Guideline:
+    name: str
+    title: str
+    first_tests: Callable[[Situation], list[Advice]]
+    """For a patient whom it covers, and who has had no imaging. Best first."""
+    sources: Mapping[Topic, str]
+    """How to cite it on each topic that it covers, with a class only where it gives one that was checked."""
+    covers_breathlessness: bool = True
 
+    def source(self, topic: Topic) -> str:
+        return self.sources.get(topic, OURS)
 
-def category_positions(probabilities: Floats) -> Ints:
-    """Each probability's category, as its position in CATEGORIES."""
-    return np.searchsorted(CATEGORY_EDGES, probabilities)
-
-
-def advise(category: Category, done: Collection[Role], *, has_alarming_finding: bool) -> list[Advice]:
-    """What to do next, best first. An alarming finding, such as abnormal imaging, is never a reason to stop."""
-    if has_alarming_finding and category in ("very_low", "low"):
-        category = "moderate"
-    imaging_left: list[Role] = [test for test in IMAGING if test not in done]
-    if len(imaging_left) == len(IMAGING):
-        return [advice for advice in _BEFORE_IMAGING[category] if advice.test not in done]
-    if category == "very_low":
-        return [Advice("none", f"{_AFTER} After this result, no further test for obstruction is usually needed.")]
-    if category == "very_high":
-        return [Advice("invasive_angiography", f"{_AFTER} After this result, consider invasive angiography.")]
-    if imaging_left:
-        return [Advice(imaging_left[0], f"{_AFTER} If doubt remains, a test of the other kind can settle it.")]
-    return [Advice("invasive_angiography", f"{_AFTER} If doubt remains after both kinds, this can settle it.")]
+    def covers_symptom(self, patient: Situation) -> bool:
+        return patient.symptom != "none" and (self.covers_breathlessness or patient.symptom != "breathlessness")

@@ -28,6 +28,14 @@ STRESS_IMAGING = {
     "mri": LikelihoodRatios(normal=0.13, abnormal=4.54),
 }
 """Both are against stenosis at angiography (Knuuti, European Heart Journal 2018)."""
+ABNORMAL_EXERCISE_ECG = 1.53
+"""From the same paper."""
+EVEN_ODDS_AFTER_CT_FROM = 0.07
+"""The likelihood from which an obstructive CT leads to 50% (COME-CCT; Haase, BMJ 2019)."""
+NORMAL_STRESS_AFTER_OBSTRUCTIVE_CT = 0.7
+"""This ratio was measured against FFR (Dan-NICAD; Nissen 2018)."""
+CLINIC_PREVALENCE = 0.088
+"""Among 42,328 patients of clinics in Western Denmark, by CT and then angiography."""
 
 
 def log_odds(model: str, terms: Mapping[str, Term]) -> Floats:

@@ -2,6 +2,7 @@
 
 from .cohort import Cohort, subgroups
 from .field import UNKNOWN_WORDS, Field, Level, Role, Value, spelling_key
+from .problems import PatientError
 from .schema import (
     BUILT_IN_SCHEMAS,
     MAX_FIELDS,
@@ -28,6 +29,7 @@ __all__ = [
     "Level",
     "Outcome",
     "Patient",
+    "PatientError",
     "Role",
     "Schema",
     "Setting",

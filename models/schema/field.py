@@ -4,15 +4,16 @@ import math
 import re
 import reprlib
 import unicodedata
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import model_validator
 
-from ..errors import InputError
 from ..record import Record
+from .problems import Fault, PatientError, Problem
 
-Value = bool | int | float | str
+Value = bool | int | float | str | list[str]
 """A field's value as users see it."""
 
 Role = Literal[
@@ -25,16 +26,31 @@ Role = Literal[
     "dyslipidaemia",
     "smoking",
     "family_history",
+    "pressure",
+    "cholesterol",
+    "glucose",
+    "resting_ecg",
+    "peak_pulse",
+    "exercise_angina",
+    "st_depression",
+    "st_slope",
+    "exercise_minutes",
     "calcium",
     "ct",
+    "ffr_ct",
     "stress_imaging",
+    "extensive_ischaemia",
+    "cautions",
 ]
-"""What a field is to the published models."""
+"""What a field is to the published models and the guidelines, which know no field by its name."""
 
 UNKNOWN_WORDS = frozenset({"", "?", "na", "n/a", "null", "unknown"})
 BOOLEAN_WORDS = {"false": 0, "no": 0, "n": 0, "f": 0, "0": 0, "true": 1, "yes": 1, "y": 1, "t": 1, "1": 1}
 _SPELLING_NOISE = re.compile(r"[\s_]+|(?<=[^\W\d])(-(?=[^\W\d])|\.$)")
 DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_BETWEEN_ITEMS = re.compile(r"""[,;|+&\n\[\]"']|\band\b""", re.IGNORECASE)
+"""Brackets and quotes are among these, since some clients send a list as JSON text."""
+_NO_ITEMS = frozenset({"none", "no", "nil", "false", "0"})
 _LARGEST_NUMBER = 1e30
 """Models compute in single precision, which bounds any field."""
 
@@ -63,10 +79,10 @@ class Floor(Record):
 
 
 class Field(Record):
-    """A field is encoded as its number, as 0 or 1, or as its level's position. Unknown is NaN."""
+    """A field is encoded as its number, as 0 or 1, as its level's position, or as one bit an item. Unknown is NaN."""
 
     name: str
-    kind: Literal["number", "integer", "boolean", "category"]
+    kind: Literal["number", "integer", "boolean", "category", "list"]
     label: str = ""
     description: str = ""
     unit: str = ""
@@ -98,8 +114,10 @@ class Field(Record):
     def _check(self) -> Self:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", self.name):
             raise ValueError(f"the name {self.name!r} must be up to 64 letters, digits and underscores")
-        if (self.kind == "category") != bool(self.levels):
-            raise ValueError(f"{self.name}: a category needs levels, and no other kind takes them")
+        if (self.kind in ("category", "list")) != bool(self.levels):
+            raise ValueError(f"{self.name}: a category or list needs levels, and no other kind takes them")
+        if self.kind == "list" and self.learnt:
+            raise ValueError(f"{self.name}: a list cannot be learnt, so make a boolean field of each item")
         if len({spelling_key(level.name) for level in self.levels}) < len(self.levels):
             raise ValueError(f"{self.name}: two levels have the same name")
         if self.other_level and self.other_level not in self._positions:
@@ -136,8 +154,9 @@ class Field(Record):
     def allowed(self) -> str:
         if self.kind == "boolean":
             return "true or false"
-        if self.kind == "category":
-            return "one of " + ", ".join(level.name for level in self.levels)
+        if self.levels:
+            names = ", ".join(level.name for level in self.levels)
+            return f"a list of any of {names}" if self.kind == "list" else f"one of {names}"
         words = ["a whole number" if self.kind == "integer" else "a number"]
         if self.low is not None:
             words.append(f"from {self.low:g}")
@@ -160,6 +179,8 @@ class Field(Record):
         """The number for a value as a person, a model or a data frame sent it."""
         if raw is None:
             return self._unknown()
+        if self.kind == "list":
+            return self._encode_items(raw)
         # Most values arrive just as the schema asks, and need no reading as text.
         if type(raw) is str and raw in self._positions:
             return self._positions[raw]
@@ -188,37 +209,59 @@ class Field(Record):
             return bool(number)
         if self.kind == "category":
             return self.levels[int(number)].name
+        if self.kind == "list":
+            return [level.name for position, level in enumerate(self.levels) if int(number) >> position & 1]
         return int(number) if float(number).is_integer() else float(number)
 
     def show(self, value: Value) -> str:
         """A value in words for a person."""
         if isinstance(value, bool):
             return "yes" if value else "no"
+        if isinstance(value, list):
+            return ", ".join(self.levels[self._positions[item]].title for item in value) or "none"
         if self.kind == "category":
             return self.levels[int(self.encode(value))].title
         return f"{value} {self.unit}".strip()
 
+    def _encode_items(self, raw: object) -> float:
+        """A list, or its items in one text, as the sum of one bit an item."""
+        parts = list(raw) if isinstance(raw, Iterable) and not isinstance(raw, str | dict) else [raw]
+        texts = [part if isinstance(part, str) else _as_typed(part) for part in parts if part is not None]
+        if len(texts) == 1 and texts[0] is not None and spelling_key(texts[0]) in UNKNOWN_WORDS:
+            return self._unknown()
+        bits = 0
+        for text in texts:
+            if text is None:
+                raise self._refusal(raw)
+            for item in _BETWEEN_ITEMS.split(text):
+                key = spelling_key(item)
+                if key in self._codes:
+                    bits |= 1 << self._codes[key]
+                elif key and key not in _NO_ITEMS:
+                    raise self._refusal(item.strip())
+        return bits
+
     def _unknown(self) -> float:
         if self.required:
-            raise InputError(f"{self.name} is required: give {self.allowed}.")
+            raise PatientError([Problem(self.name, "missing", f"{self.name} is required: give {self.allowed}.")])
         return math.nan
 
     def _checked(self, number: float, raw: object) -> float:
         low, high = self.limits
         if number < low:
-            raise self._refusal(raw, self.too_low_hint)
+            raise self._refusal(raw, self.too_low_hint, "too_low")
         if number > high or (self.kind == "integer" and not number.is_integer()):
             raise self._refusal(raw)
         return number
 
-    def _refusal(self, raw: object, hint: str = "") -> InputError:
+    def _refusal(self, raw: object, hint: str = "", fault: Fault = "invalid") -> PatientError:
         shown = str(raw).lower() if isinstance(raw, bool) else reprlib.repr(raw)
         sentences = [f"{self.name} must be {self.allowed}, not {shown}."]
         if hint:
             sentences.append(hint)
         if not self.required:
             sentences.append("Leave it out if it is not known.")
-        return InputError(" ".join(sentences))
+        return PatientError([Problem(self.name, fault, " ".join(sentences))])
 
 
 def _as_typed(raw: object) -> str | None:

@@ -16,6 +16,7 @@ from ..arrays import Bools, Floats
 from ..errors import InputError
 from ..record import Record, describe_invalid
 from .field import Field, Role, Value, spelling_key
+from .problems import PatientError, Problem
 
 BUILT_IN_SCHEMAS = Path(__file__).parent / "schemas"
 RESERVED_NAMES = frozenset(
@@ -50,7 +51,7 @@ class Outcome(Record):
     aliases: tuple[str, ...] = ()
 
 
-class Guideline(Record):
+class Settings(Record):
     """What a schema needs so that the published models can answer beside the ensemble."""
 
     setting: Setting
@@ -67,6 +68,7 @@ class Example(Record):
     patient: dict[str, Value]
     judgement: float
     judgement_from_fields: float | None = None
+    other_findings: tuple[str, ...] = ()
     judgement_source: str
 
 
@@ -82,7 +84,7 @@ class Schema(Record):
     subgroups: dict[str, tuple[float, ...]] = {}  # noqa: RUF012
     """The fields that evaluation reports by, each with its band edges if it is a number."""
     fields: tuple[Field, ...]
-    guideline: Guideline | None = None
+    guideline: Settings | None = None
     example: Example | None = None
 
     @model_validator(mode="after")
@@ -145,6 +147,25 @@ class Schema(Record):
         """The same fields, for the people of that setting."""
         return self._by_setting[setting]
 
+    def with_population(self, population: str) -> "Schema":
+        """The same fields, said to apply to these people in every setting."""
+        settings = self.guideline and self.guideline.model_copy(
+            update={"populations": dict.fromkeys(SETTINGS, population)}
+        )
+        return self.model_copy(update={"population": population, "guideline": settings})
+
+    def refreshed(self) -> "Schema":
+        """A stored copy of the embedded schema, with the fields and wording of today. Any other is left as it is.
+
+        The ensemble needs no retraining for this, so long as the fields that it learnt are encoded as they were.
+        """
+        if self.guideline is None:
+            return self
+        today = embedded_schema()
+        if _encoding(self.learnt) != _encoding(today.learnt):
+            return self
+        return today.model_copy(update={"population": self.population, "guideline": self.guideline})
+
     @cached_property
     def _by_setting(self) -> dict[Setting, "Schema"]:
         assert self.guideline
@@ -195,10 +216,10 @@ class Schema(Record):
             if field.required or field.name in given:
                 try:
                     row[column] = field.encode(given.get(field.name))
-                except InputError as error:
-                    problems.append(str(error))
+                except PatientError as error:
+                    problems += error.problems
         if problems:
-            raise InputError(" ".join(problems))
+            raise PatientError(problems)
         return np.array(row, float)
 
     def decode(self, row: Floats) -> dict[str, Value | None]:
@@ -212,24 +233,25 @@ class Schema(Record):
                 is_below |= rows[:, column] < field.floor.value
         return is_below
 
-    def _by_field_name(self, patient: Patient, other_names: Sequence[str]) -> tuple[Patient, list[str]]:
+    def _by_field_name(self, patient: Patient, other_names: Sequence[str]) -> tuple[Patient, list[Problem]]:
         """The patient with each name as the schema spells it, and what is wrong with the other names."""
         if self._exact_names.issuperset(patient.keys()):
             return patient, []
         given: dict[str, object] = {}
-        problems: list[str] = []
+        problems: list[Problem] = []
         for sent, raw in patient.items():
             name = self._names_by_key.get(spelling_key(str(sent)))
             if name is None:
-                problems.append(self._no_such_field(str(sent), other_names))
+                problems.append(Problem(str(sent)[:64], "no_such_field", self._no_such_field(str(sent), other_names)))
             elif name in given:
-                problems.append(f"{name} is given twice: keep one.")
+                problems.append(Problem(name, "repeated", f"{name} is given twice: keep one."))
             else:
                 given[name] = raw
             if len(problems) >= _MOST_NAME_PROBLEMS:
                 break
         if problems:
-            problems.append(f"The names allowed are {', '.join([*self.names, *other_names])}.")
+            allowed = f"The names allowed are {', '.join([*self.names, *other_names])}."
+            problems[-1] = problems[-1]._replace(message=f"{problems[-1].message} {allowed}")
         return given, problems
 
     def _no_such_field(self, sent: str, other_names: Sequence[str]) -> str:
@@ -239,6 +261,10 @@ class Schema(Record):
         if near:
             return f"There is no field {reprlib.repr(sent)}: did you mean {known[near[0]]}?"
         return f"There is no field {reprlib.repr(sent)}."
+
+
+def _encoding(schema: Schema) -> list[object]:
+    return [(field.name, field.kind, field.unit, [level.name for level in field.levels]) for field in schema.fields]
 
 
 @cache

@@ -5,7 +5,6 @@ field cut into bins at the trees' own thresholds, all leaves that use the same f
 then costs one read a table, whatever the number of trees, and the result is exact. Deep trees are walked.
 """
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -203,16 +202,17 @@ def _share_tables(uses: Bools, bins: list[int]) -> tuple[Bools, Ints]:
     # A set of fields is a number with one bit a field.
     @cache
     def cells(fields: int) -> int:
-        return math.prod(count for column, count in enumerate(bins) if fields >> column & 1)
+        lowest = fields & -fields
+        return bins[lowest.bit_length() - 1] * cells(fields - lowest) if fields else 1
 
     wanted = [int.from_bytes(bits, "little") for bits in np.packbits(uses, axis=1, bitorder="little").tolist()]
     tables: list[int] = []
     home: dict[int, int] = {}
     for fields in sorted(set(wanted), key=lambda fields: (-cells(fields), fields)):
         growth = [
-            (cells(table | fields) / cells(table), index)
+            (added, index)
             for index, table in enumerate(tables)
-            if cells(table | fields) <= max(SHARED_TABLE_CELLS, cells(table))
+            if (added := cells(fields & ~table)) == 1 or added * cells(table) <= SHARED_TABLE_CELLS
         ]
         if growth:
             home[fields] = min(growth)[1]

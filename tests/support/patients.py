@@ -12,6 +12,8 @@ def values_of(field):
         return st.booleans()
     if field.kind == "category":
         return st.sampled_from([level.name for level in field.levels])
+    if field.kind == "list":
+        return st.lists(st.sampled_from([level.name for level in field.levels]), unique=True, max_size=3)
     return st.integers(int(field.low * 10), int(field.high * 10)).map(lambda tenths: tenths / 10)
 
 

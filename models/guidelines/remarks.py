@@ -1,0 +1,99 @@
+"""What a plan says beside the next test, in words that suit a clinician as well as a language model."""
+
+from collections.abc import Iterator
+
+from .advice import Guideline
+from .cautions import Caution, in_a_list
+from .situation import COVERED_AGES, HIGH_RISK_DUKE, YOUNG_UNDER, Situation
+
+_DUKE = f"a Duke treadmill score under {HIGH_RISK_DUKE}"
+
+
+def alerts(patient: Situation, cautions: list[Caution], guideline: Guideline) -> Iterator[str]:
+    """Gravest first."""
+    if patient.has_st_elevation:
+        yield "ST elevation on exercise needs urgent review."
+    if patient.has_high_event_risk:
+        findings = {
+            "high-risk anatomy on CT": patient.ct == "high_risk",
+            "extensive ischaemia": patient.has_extensive_ischaemia,
+            _DUKE: patient.has_high_risk_treadmill,
+        }
+        yield f"High event risk: {in_a_list([finding for finding, is_found in findings.items() if is_found])}."
+    yield from (caution.alert for caution in cautions if caution.comes_first)
+    if patient.duke_risk != "not_high" and not patient.has_high_event_risk:
+        if patient.has_unreadable_treadmill:
+            yield "Possibly high event risk: the ST shift on exercise is large, but hard to read with this resting ECG."
+        else:
+            yield "Possibly high event risk: the Duke score turns on the minutes walked, and on what stopped the test."
+    if disagreement := _disagreement(patient):
+        yield disagreement
+    yield from (caution.alert for caution in cautions if not caution.comes_first)
+    if not patient.is_of_covered_age:
+        yield "The guideline does not cover an age outside {} to {}.".format(*COVERED_AGES)
+    if patient.symptom == "none":
+        yield "The guideline does not cover people with neither chest pain nor breathlessness."
+    elif not guideline.covers_symptom(patient):
+        yield "The guideline does not cover people whose main symptom is breathlessness."
+    if _rests_on_no_calcium(patient) and patient.age in ("too_young", "young"):
+        yield f"A calcium score of 0 is weak evidence in the young: under {YOUNG_UNDER}, plaque is often not calcified."
+
+
+def warnings(patient: Situation) -> Iterator[str]:
+    if patient.has_st_elevation:
+        yield "The elevation is scored as the worst ST depression."
+    if patient.calcium == "zero":
+        yield "This estimate rests on a calcium score of 0, and is too low if no scan was done."
+    if patient.ct == "obstructive":
+        yield "The narrowing on CT is not graded: left main or three-vessel disease would mean high event risk."
+    if patient.ct == "severe" and patient.ffr == "abnormal":
+        yield "If the narrowing is in the proximal LAD, this FFR-CT means high event risk."
+    if patient.ffr != "not_done" and patient.ct == "not_done":
+        yield "FFR-CT comes from a CT whose result was not given, so the probability counts neither."
+    if patient.stress == "called_normal":
+        yield "Stress imaging was given both as normal and as showing extensive ischaemia, and is taken as abnormal."
+    if patient.has_unreadable_treadmill and patient.has_st_t_changes:
+        yield "ST-T changes at rest make an exercise ECG hard to read."
+    if patient.is_referred and patient.symptom == "breathlessness":
+        yield "Breathlessness has a published weight only in the clinic setting, so here it adds nothing."
+
+
+def also_consider(patient: Situation) -> Iterator[str]:
+    """What is not a test for obstruction. No drug or dose is named."""
+    has_plaque_on_ct = patient.ct == "non_obstructive" or patient.has_obstructive_ct
+    if has_plaque_on_ct or patient.calcium in ("some", "much", "heavy"):
+        shown_by = "CT" if has_plaque_on_ct else "The calcium score"
+        amount = "extensive " if patient.calcium == "heavy" else ""
+        yield (
+            f"{shown_by} shows {amount}coronary plaque, so review prevention: "
+            "lipids, blood pressure, glucose, smoking and activity."
+        )
+    is_obstruction_excluded = patient.has_clear_ct or (patient.stress == "normal" and not patient.has_obstructive_ct)
+    is_suggestive = patient.has_angina or (patient.has_clear_ct and patient.has_positive_test)
+    if is_obstruction_excluded and is_suggestive:
+        yield (
+            "Angina or ischaemia can occur without obstruction, from small-vessel disease or spasm. "
+            "Treat the symptoms, and look again if they last."
+        )
+
+
+def _disagreement(patient: Situation) -> str | None:
+    """An exercise ECG is often normal in disease, so a normal one contradicts nothing."""
+    is_abnormal: dict[str, bool] = {}
+    if patient.has_clear_ct or patient.has_obstructive_ct:
+        is_abnormal["CT angiography"] = patient.has_obstructive_ct
+    if patient.ffr != "not_done":
+        is_abnormal["FFR-CT"] = patient.ffr == "abnormal"
+    if patient.stress != "not_done":
+        is_abnormal["stress imaging"] = patient.has_abnormal_stress
+    if patient.treadmill == "abnormal":
+        is_abnormal["the exercise test"] = True
+    abnormal = [test for test, is_so in is_abnormal.items() if is_so]
+    normal = [test for test, is_so in is_abnormal.items() if not is_so]
+    if not (abnormal and normal):
+        return None
+    return f"The tests disagree: disease is suggested by {in_a_list(abnormal)}, but not by {in_a_list(normal)}."
+
+
+def _rests_on_no_calcium(patient: Situation) -> bool:
+    return patient.calcium == "zero" and not (patient.has_clear_ct or patient.has_obstructive_ct)

@@ -1,0 +1,35 @@
+"""A result in a few sentences that a clinician could paste into a letter."""
+
+from collections.abc import Sequence
+
+from ..models.guidelines import CATEGORY_EDGES
+from .triage import Triage
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, and with a decimal where rounding would seem to cross the edge of a category."""
+    if probability < 0.01:
+        return "under 1%"
+    if probability > 0.99:
+        return "over 99%"
+    crosses_an_edge = any((probability <= edge) != (round(probability, 2) <= edge) for edge in CATEGORY_EDGES)
+    return f"{probability:.1%}" if crosses_an_edge else f"{probability:.0%}"
+
+
+def summarise(patient: Triage, duke_score: float | None, about_judgement: Sequence[str]) -> str:
+    """For the one patient of a triage: any alerts, the number, what it rests on, and what to do."""
+    bundle = patient.bundle
+    plan = patient.plan(0)
+    estimate = f"The estimated probability that {bundle.schema.outcome.meaning} is {percent(patient.probabilities[0])}"
+    if category := patient.category(0):
+        estimate += f" ({category.replace('_', ' ')})"
+    if bundle.prevalence is not None:
+        estimate += f", at a prevalence of {100 * bundle.prevalence:g}%"
+    sentences = [f"{estimate}.", *about_judgement]
+    if patient.verdict(0) == "unlikely":
+        sentences.append("This does not rule disease out.")
+    if plan is None:
+        return " ".join([*patient.warnings_by_patient()[0], *sentences])
+    if duke_score is not None:
+        sentences.append(f"The Duke treadmill score is {duke_score:g}.")
+    return " ".join([*plan.alerts, *sentences, *plan.warnings, plan.tests[0].text, *plan.also_consider])
