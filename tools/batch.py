@@ -113,9 +113,7 @@ def score_patients(
     encoded = [_encode(bundle, patient) for patient in patients]
     accepted = [each for each in encoded if isinstance(each, _AcceptedPatient)]
     rows = np.array([each.row for each in accepted]).reshape(-1, len(fields))
-    unknown_for_all = [
-        field.name for field, values in zip(fields, rows.T, strict=True) if not field.learnt and np.isnan(values).all()
-    ]
+    unknown_for_all = [field.name for field, values in zip(fields, rows.T, strict=True) if np.isnan(values).all()]
     assessed, disagreements = _fused(triage(bundle, rows), [each.judgement for each in accepted], rule)
     scored = _results(assessed, accepted, disagreements, unknown_for_all)
 

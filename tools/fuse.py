@@ -89,7 +89,7 @@ def fuse_judgement(
     served_now = reported(sigmoid(outlook.log_odds))
     sentences = _about(judgement, served_now, disagree, is_what_if=bool(what_if))
     parts = answer_parts(outlook, reported(fused), shift, sentences)
-    parts["steps"] += _judgement_steps(judgement, rule, reported(pooled), reported(fused))
+    parts["steps"] += _judgement_steps(judgement, rule, reported(pooled), reported(fused), disagree)
     parts["warnings"] += _warnings(judgement, served, rule, disagree, is_what_if=bool(what_if))
     baseline, contributions, _ = contributions_to(outlook.bundle, outlook.row)
     return Fusion(
@@ -115,21 +115,18 @@ def _changed(bundle: Bundle, row: Floats, what_if: object) -> tuple[Bundle, Floa
     return bundle, bundle.schema.encode(unchanged | changes)
 
 
-def _judgement_steps(judgement: SecondOpinion, rule: FusionRule, pooled: float, fused: float) -> list[Step]:
+def _judgement_steps(
+    judgement: SecondOpinion, rule: FusionRule, pooled: float, fused: float, disagree: bool
+) -> list[Step]:
     """The model's reasons stand at the step that they moved."""
     source = "The language model"
-    reasons = "; ".join(judgement.other_findings) or None
-    first = Step(
-        kind="pooled",
-        step="Pooled with a second opinion",
-        source=f"{source}, corrected for its measured bias" if rule.recalibrates else source,
-        probability=pooled,
-        reason=reasons if judgement.from_fields is None else None,
-    )
-    if judgement.from_fields is None:
-        return [first]
-    reason = reasons or (_NO_REASON if judgement.from_fields != judgement.from_everything else None)
-    return [first, Step(kind="other_findings", step="Other findings", source=source, probability=fused, reason=reason)]
+    pooled_source = f"{source}, corrected for its measured bias" if rule.recalibrates else source
+    steps = [Step(kind="pooled", step="Pooled with a second opinion", source=pooled_source, probability=pooled)]
+    if judgement.from_fields is not None:
+        steps.append(Step(kind="other_findings", step="Other findings", source=source, probability=fused))
+    needs_reason = disagree if judgement.from_fields is None else judgement.from_fields != judgement.from_everything
+    reason = "; ".join(judgement.other_findings) or (_NO_REASON if needs_reason else None)
+    return [*steps[:-1], steps[-1].model_copy(update={"reason": reason})]
 
 
 def _about(judgement: SecondOpinion, served: float, disagree: bool, *, is_what_if: bool) -> list[str]:

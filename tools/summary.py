@@ -32,4 +32,6 @@ def summarise(patient: Triage, duke_score: float | None, about_judgement: Sequen
         return " ".join([*patient.warnings_by_patient()[0], *sentences])
     if duke_score is not None:
         sentences.append(f"The Duke treadmill score is {duke_score:g}.")
-    return " ".join([*plan.alerts, *sentences, *plan.warnings, plan.tests[0].text, *plan.also_consider])
+    first_steps = plan.tests[:2] if plan.tests[0].test == "specialist_review" else plan.tests[:1]
+    advice = [step.text for step in first_steps]
+    return " ".join([*plan.alerts, *sentences, *plan.warnings, *advice, *plan.also_consider])

@@ -131,7 +131,7 @@ class Bundle:
             bundle = bundle._under(GUIDELINES[str(choice)])
         return bundle if math.isnan(share) else replace(bundle, prevalence=share)
 
-    @property
+    @cached_property
     def evidence(self) -> list[Evidence]:
         """The start, then each step that may move the probability, in order."""
         evidence = list(BEFORE_IMAGING[self.setting])

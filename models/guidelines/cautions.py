@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .advice import OURS, TEST_TITLES, Advice, Guideline, Test, Topic
+from .advice import OURS, Advice, Guideline, Test, Topic
 from .findings import STRESS_KINDS
 from .situation import HEAVY_CALCIUM, SAFE_PRESSURES, CautionName, Situation
 
@@ -82,7 +82,7 @@ def heeding(cautions: list[Caution], tests: list[Advice], patient: Situation, gu
     safe: dict[Test, Advice] = {}
     for advice in tests:
         if kept := _made_safe(advice, cautions, patient, guideline):
-            safe.setdefault(kept.test, kept._replace(proviso=_proviso(kept, cautions)))
+            safe.setdefault(kept.test, kept._replace(proviso=_proviso(kept, cautions, patient)))
     if "pregnancy" in patient.cautions:  # no guideline's advice was checked for it
         safe = {test: advice._replace(source=OURS) for test, advice in safe.items()}
 
@@ -105,8 +105,7 @@ def in_a_list(words: list[str], conjunction: str = "and") -> str:
 
 
 def _made_safe(advice: Advice, cautions: list[Caution], patient: Situation, guideline: Guideline) -> Advice | None:
-    against = _against(advice.test, cautions)
-    if not against:
+    if not _against(advice.test, cautions):
         return advice
     if advice.test not in _STAND_INS:
         return None
@@ -117,9 +116,7 @@ def _made_safe(advice: Advice, cautions: list[Caution], patient: Situation, guid
     }
     if is_done[stand_in] or _against(stand_in, cautions):
         return None
-    avoided = "stress imaging" if advice.test == "stress_imaging" else TEST_TITLES[advice.test]
-    reason = f"{advice.reason}, and {avoided} does not suit a patient with {_names(against)}"
-    return Advice(stand_in, "is advised", reason, OURS if advice.source == OURS else guideline.source(topic))
+    return Advice(stand_in, "is advised", advice.reason, OURS if advice.source == OURS else guideline.source(topic))
 
 
 def _against(test: Test, cautions: list[Caution]) -> list[Caution]:
@@ -133,15 +130,21 @@ def _limiting_stress(cautions: list[Caution]) -> list[Caution]:
     return [caution for caution in cautions if not STRESS_KINDS.keys().isdisjoint(caution.rules_out)]
 
 
-def _proviso(advice: Advice, cautions: list[Caution]) -> str:
-    added = ""
-    if advice.test == "stress_imaging" and (limiting := _limiting_stress(cautions)):
-        kinds = [STRESS_KINDS[kind] for kind in safe_stress_kinds(cautions)]
-        added = f"With {_names(limiting)}, choose {in_a_list(kinds, 'or')}."
+def _proviso(advice: Advice, cautions: list[Caution], patient: Situation) -> str:
+    """Why this test and not the other kind, and how to do it safely."""
+    sentences = [advice.proviso]
+    if advice.test == "stress_imaging":
+        if patient.ct == "not_done" and (against := _against(_CT, cautions)):
+            sentences.append(f"CT angiography does not suit a patient with {_names(against)}.")
+        if _limiting_stress(cautions):
+            kinds = [STRESS_KINDS[kind] for kind in safe_stress_kinds(cautions)]
+            sentences.append(f"Of its kinds, choose {in_a_list(kinds, 'or')}.")
+    elif advice.test == _CT and (against := _against("stress_imaging", cautions)):
+        sentences.append(f"Stress imaging does not suit a patient with {_names(against)}.")
     elif advice.test in ("invasive_angiography", "coronary_function_test"):
-        bearing = [caution for caution in cautions if caution.bears_on_catheter]
-        added = f"It takes X-rays and contrast, so the team must first weigh the {_names(bearing)}." if bearing else ""
-    return f"{advice.proviso} {added}".strip()
+        if bearing := [caution for caution in cautions if caution.bears_on_catheter]:
+            sentences.append(f"It takes X-rays and contrast, so the team must first weigh the {_names(bearing)}.")
+    return " ".join(filter(None, sentences))
 
 
 def _names(cautions: list[Caution]) -> str:

@@ -17,7 +17,7 @@ def _first_tests(patient: Situation) -> list[Advice]:
             rests_on_treadmill = patient.lowered_by == "measurements" and patient.treadmill == "normal"
             return [Advice("none", "may be deferred", reason, _CLASS_IIB if rests_on_treadmill else _CLASS_IIA)]
         case "low" if patient.calcium == "not_done":
-            return [Advice("calcium_score", "should be considered, to refine the estimate", reason, _CLASS_IIA), ct]
+            return [Advice("calcium_score", "should be considered", reason, _CLASS_IIA), ct]
         case "low":
             return [ct]
         case "moderate":

@@ -27,6 +27,8 @@ ABNORMAL_ST_SHIFT = 1.0
 ABNORMAL_FFR = 0.8
 MUCH_CALCIUM = 100
 
+_NORMAL_STRESS = [f"{kind}_normal" for kind in STRESS_KINDS]
+_ABNORMAL_STRESS = [f"{kind}_abnormal" for kind in STRESS_KINDS]
 _PAIN_POINTS = {"none": NO_PAIN, "non_anginal": NON_ANGINAL, "atypical_angina": ATYPICAL, "typical_angina": TYPICAL}
 
 
@@ -36,19 +38,18 @@ class Findings:
     def __init__(self, schema: Schema, rows: Floats) -> None:
         self.schema = schema
         self.rows = rows
+        self._positions: dict[Role, Ints] = {}
 
     def __getitem__(self, role: Role) -> Floats:
         column = self.schema.column_of.get(role)
         return np.full(len(self.rows), np.nan) if column is None else self.rows[:, column]
 
-    def levels(self, role: Role) -> list[str]:
-        column = self.schema.column_of.get(role)
-        return [] if column is None else [level.name for level in self.schema.fields[column].levels]
-
     def by_level(self, role: Role, values: Mapping[str, Any], otherwise: Any) -> NDArray[Any]:
         """The value for each patient's level of a category. An unknown or unlisted level gets `otherwise`."""
-        table = np.array([*(values.get(name, otherwise) for name in self.levels(role)), otherwise])
-        return table[np.fmax(self[role], -1).astype(np.intp)]  # unknown takes the last
+        if role not in self._positions:
+            self._positions[role] = np.fmax(self[role], -1).astype(np.intp)  # unknown takes the table's last
+        table = [values.get(name, otherwise) for name in self.schema.levels_of.get(role, ())]
+        return np.array([*table, otherwise])[self._positions[role]]
 
     def is_any_of(self, role: Role, *levels: str) -> Bools:
         return self.by_level(role, dict.fromkeys(levels, True), False)
@@ -73,8 +74,11 @@ class Findings:
 
     @cached_property
     def has_abnormal_stress(self) -> Bools:
-        is_abnormal = self.is_any_of("stress_imaging", *(f"{kind}_abnormal" for kind in STRESS_KINDS))
-        return is_abnormal | (self["extensive_ischaemia"] == 1)
+        return self.is_any_of("stress_imaging", *_ABNORMAL_STRESS) | (self["extensive_ischaemia"] == 1)
+
+    @property
+    def has_normal_stress(self) -> Bools:
+        return self.is_any_of("stress_imaging", *_NORMAL_STRESS)
 
     @cached_property
     def has_imaging_result(self) -> Bools:

@@ -37,7 +37,7 @@ def plan_for(patient: Situation, guideline: Guideline) -> Plan:
     tests = _tests(patient, guideline)
     if cautions:
         tests = heeding(cautions, tests, patient, guideline)
-    is_pressing = patient.duke_risk in ("probably_high", "high") or any(each.comes_first for each in cautions)
+    is_pressing = patient.duke_risk == "probably_high" or any(each.comes_first for each in cautions)
     return Plan(
         tests=tuple(tests),
         stress_kinds=safe_stress_kinds(cautions),
@@ -59,7 +59,7 @@ def _tests(patient: Situation, guideline: Guideline) -> list[Advice]:
         return tests
     tests = _after_imaging(patient, guideline) or _before_imaging(patient, guideline)
     is_answered = patient.has_clear_ct or patient.has_obstructive_ct or patient.stress != "not_done"
-    if patient.duke_risk in ("probably_high", "high") and not is_answered:
+    if patient.duke_risk == "probably_high" and not is_answered:
         proviso = "If high risk is confirmed, invasive angiography is next."
         review = Advice("specialist_review", "is advised soon", "the exercise test may show high event risk")
         return [review._replace(proviso=proviso), *(advice for advice in tests if advice.test != review.test)]
@@ -73,8 +73,7 @@ def _outside_guideline(patient: Situation, guideline: Guideline) -> list[Advice]
     uncovered = "the guideline does not cover this patient"
     if patient.has_positive_test:
         return [Advice("specialist_review", "is advised", f"a test is abnormal, and {uncovered}")]
-    is_low = patient.category in ("very_low", "low") and not patient.is_lowered_unsafely
-    if patient.symptom == "none" and is_low:
+    if patient.symptom == "none" and _is_ruled_out(patient):
         return [Advice("none", "is not called for by this estimate", "there are no symptoms to explain")]
     return [Advice("specialist_review", "is advised, to decide on any test", uncovered)]
 
@@ -83,9 +82,15 @@ def _for_high_risk(patient: Situation, guideline: Guideline) -> list[Advice]:
     tests: list[Advice] = []
     if patient.has_st_elevation:
         tests.append(Advice("specialist_review", "is urgent", "the ST segment rose on exercise"))
-    if patient.has_high_event_risk:
-        source = guideline.source("high_risk_anatomy" if patient.ct == "high_risk" else "high_risk_ischaemia")
-        tests.append(Advice("invasive_angiography", "is recommended", "the risk of events is high", source))
+    invasive = Advice("invasive_angiography", "is recommended", "the risk of events is high")
+    if patient.ct == "high_risk":
+        tests.append(invasive._replace(source=guideline.source("high_risk_anatomy")))
+    elif patient.has_extensive_ischaemia or (patient.duke_risk == "high" and "lbbb_or_pacing" not in patient.cautions):
+        tests.append(invasive._replace(source=guideline.source("high_risk_ischaemia")))
+    elif patient.duke_risk == "high":
+        reason = "the Duke score is high, but rests on an ECG that cannot be read"
+        tests += [] if tests else [Advice("specialist_review", "is advised soon", reason)]
+        tests.append(Advice("invasive_angiography", "should be considered", reason))
     elif tests:
         tests.append(Advice("invasive_angiography", "should be considered", "ST elevation can mean severe ischaemia"))
     return tests
@@ -199,6 +204,8 @@ def _before_imaging(patient: Situation, guideline: Guideline) -> list[Advice]:
             was = category_range(patient.lowered_from, "very_high")
             reason = f"the likelihood was {was} before {_WEAK_EVIDENCE[patient.lowered_by]}"
             tests = [advice._replace(reason=reason) for advice in as_before]
+            if patient.lowered_by == "no_calcium":  # the guidelines themselves would let it rule out
+                tests = [advice._replace(source=OURS) for advice in tests]
     if not patient.has_positive_test:
         return tests
     imaging = [advice for advice in tests if advice.test not in ("none", "calcium_score")]

@@ -17,15 +17,12 @@ def alerts(patient: Situation, cautions: list[Caution], guideline: Guideline) ->
         findings = {
             "high-risk anatomy on CT": patient.ct == "high_risk",
             "extensive ischaemia": patient.has_extensive_ischaemia,
-            _DUKE: patient.has_high_risk_treadmill,
+            _DUKE: patient.duke_risk == "high",
         }
         yield f"High event risk: {in_a_list([finding for finding, is_found in findings.items() if is_found])}."
     yield from (caution.alert for caution in cautions if caution.comes_first)
-    if patient.duke_risk != "not_high" and not patient.has_high_event_risk:
-        if patient.has_unreadable_treadmill:
-            yield "Possibly high event risk: the ST shift on exercise is large, but hard to read with this resting ECG."
-        else:
-            yield "Possibly high event risk: the Duke score turns on the minutes walked, and on what stopped the test."
+    if patient.duke_risk != "not_high" and not (patient.has_high_event_risk or patient.has_st_elevation):
+        yield "Possibly high event risk on exercise, if the test was short or angina stopped it."
     if disagreement := _disagreement(patient):
         yield disagreement
     yield from (caution.alert for caution in cautions if not caution.comes_first)
@@ -82,7 +79,8 @@ def _disagreement(patient: Situation) -> str | None:
     is_abnormal: dict[str, bool] = {}
     if patient.has_clear_ct or patient.has_obstructive_ct:
         is_abnormal["CT angiography"] = patient.has_obstructive_ct
-    if patient.ffr != "not_done":
+    is_settled = patient.ct == "moderate" and patient.ffr == "normal"  # the usual answer to an intermediate narrowing
+    if patient.ffr != "not_done" and not is_settled:
         is_abnormal["FFR-CT"] = patient.ffr == "abnormal"
     if patient.stress != "not_done":
         is_abnormal["stress imaging"] = patient.has_abnormal_stress

@@ -2,13 +2,13 @@
 
 import math
 from functools import lru_cache
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from .categories import CATEGORY_EDGES, Category, category_positions
-from .findings import ABNORMAL_FFR, CLEAR, MUCH_CALCIUM, OBSTRUCTIVE, STRESS_KINDS, TYPICAL, Findings
+from .findings import ABNORMAL_FFR, CLEAR, MUCH_CALCIUM, OBSTRUCTIVE, TYPICAL, Findings
 from .likelihood import risk_factor_likelihood
 
 COVERED_AGES = (30, 80)
@@ -89,12 +89,8 @@ class Situation(NamedTuple):
         return self.treadmill != "not_done" and (self.has_st_t_changes or "lbbb_or_pacing" in self.cautions)
 
     @property
-    def has_high_risk_treadmill(self) -> bool:
-        return self.duke_risk == "high" and not self.has_unreadable_treadmill
-
-    @property
     def has_high_event_risk(self) -> bool:
-        return self.ct == "high_risk" or self.has_extensive_ischaemia or self.has_high_risk_treadmill
+        return self.ct == "high_risk" or self.has_extensive_ischaemia or self.duke_risk == "high"
 
     @property
     def is_lowered_unsafely(self) -> bool:
@@ -117,10 +113,7 @@ class Likelihoods(NamedTuple):
 def situations(findings: Findings, likelihoods: Likelihoods) -> tuple[list[Situation], Ints]:
     """The distinct situations, and each patient's position among them."""
     codes = _codes(findings, likelihoods)
-    keys = np.zeros(len(findings.rows), np.int64)
-    for name, options in _OPTIONS.items():
-        keys *= len(options)
-        keys += codes[name]
+    keys = np.ravel_multi_index([codes[name] for name in _OPTIONS], _SHAPE)
     if len(keys) == 1:
         return [_situation(int(keys[0]))], np.zeros(1, np.intp)
     distinct, positions = np.unique(keys, return_inverse=True)
@@ -134,10 +127,9 @@ def duke_scores(findings: Findings, minutes: float = math.nan, angina_index: Flo
     return np.where(np.isnan(given), minutes, given) - 5 * np.abs(findings["st_depression"]) - 4 * index
 
 
-def _codes(findings: Findings, likelihoods: Likelihoods) -> dict[str, object]:
+def _codes(findings: Findings, likelihoods: Likelihoods) -> dict[str, Any]:
     youngest, oldest = COVERED_AGES
     settings = findings.schema.guideline
-    is_stress_normal = findings.is_any_of("stress_imaging", *(f"{kind}_normal" for kind in STRESS_KINDS))
     lowered_by, is_from_moderate = _lowering(findings, likelihoods)
     return {
         "is_referred": settings is not None and settings.setting == "angiography",
@@ -154,7 +146,7 @@ def _codes(findings: Findings, likelihoods: Likelihoods) -> dict[str, object]:
         "calcium": _band(findings["calcium"], 1, MUCH_CALCIUM, HEAVY_CALCIUM, np.inf),
         "ct": findings.by_level("ct", _CT_POSITIONS, _CT_POSITIONS["not_done"]),
         "ffr": (findings["ffr_ct"] > ABNORMAL_FFR) + 2 * (findings["ffr_ct"] <= ABNORMAL_FFR),
-        "stress": is_stress_normal + 2 * findings.has_abnormal_stress,
+        "stress": findings.has_normal_stress + 2 * findings.has_abnormal_stress,
         "has_extensive_ischaemia": findings["extensive_ischaemia"] == 1,
         "has_positive_test": findings.has_positive_test,
         "cautions": np.fmax(findings["cautions"], 0).astype(np.int64),
@@ -179,35 +171,29 @@ def _duke_risk(findings: Findings) -> Ints:
     return (np.array(readings) < HIGH_RISK_DUKE).sum(axis=0)
 
 
-def _lowering(findings: Findings, likelihoods: Likelihoods) -> tuple[Ints, Ints]:
-    """The codes of `lowered_by` and `lowered_from`. Of several causes, the one that had most to lower is named."""
-    deferrable, low = CATEGORY_EDGES[:2]
+def _lowering(findings: Findings, likelihoods: Likelihoods) -> tuple[Ints, Bools]:
+    """The codes of `lowered_by` and `lowered_from`. A fall from over 15% is named before one from over 5%."""
+    very_low, low = CATEGORY_EDGES[:2]
     is_untested = ~findings.has_imaging_result
-    earlier = np.zeros((4, len(findings.rows)))
-    earlier[1] = likelihoods.unmeasured * is_untested
-    is_young_with_no_calcium = (findings["calcium"] < 1) & (findings["age"] < YOUNG_UNDER) & is_untested
-    if is_young_with_no_calcium.any():
-        is_weak = is_young_with_no_calcium & (findings.pain_points == TYPICAL)
-        earlier[2] = risk_factor_likelihood(findings) * is_weak
-    earlier[3] = likelihoods.served * (likelihoods.served > low)
+    is_young_with_no_calcium = (findings["calcium"] < 1) & (findings["age"] < YOUNG_UNDER)
+    is_calcium_weak = is_young_with_no_calcium & (findings.pain_points == TYPICAL) & is_untested
 
-    lowered_by = np.zeros(len(findings.rows), np.intp)
-    is_from_moderate = np.zeros(len(findings.rows), np.intp)
-    for position, edge in enumerate((deferrable, low)):
-        for cause in (1, 2, 3):
-            has_crossed = (earlier[cause] > edge) & (likelihoods.final <= edge)
-            lowered_by[has_crossed] = cause
-            is_from_moderate[has_crossed] = position
-    return lowered_by, is_from_moderate
+    before = np.zeros((3, len(findings.rows)))
+    before[0] = likelihoods.unmeasured * is_untested
+    if is_calcium_weak.any():
+        before[1] = risk_factor_likelihood(findings) * is_calcium_weak
+    before[2] = likelihoods.served * (likelihoods.served > low)
+
+    causes = np.array([[1], [2], [3]], np.int8)
+    from_low = (causes * (before > very_low)).max(axis=0) * (likelihoods.final <= very_low)
+    from_moderate = (causes * (before > low)).max(axis=0) * (likelihoods.final <= low)
+    return np.where(from_moderate, from_moderate, from_low), from_moderate > 0
 
 
 @lru_cache(maxsize=1 << 16)
 def _situation(key: int) -> Situation:
-    values: list[object] = []
-    for options in reversed(_OPTIONS.values()):
-        key, position = divmod(key, len(options))
-        values.append(options[position])
-    return Situation._make(reversed(values))
+    positions = np.unravel_index(key, _SHAPE)
+    return Situation._make(options[at] for options, at in zip(_OPTIONS.values(), positions, strict=True))
 
 
 def _options(annotation: object) -> tuple[object, ...]:
@@ -221,4 +207,5 @@ def _options(annotation: object) -> tuple[object, ...]:
 
 
 _OPTIONS = {name: _options(annotation) for name, annotation in Situation.__annotations__.items()}
+_SHAPE = tuple(len(options) for options in _OPTIONS.values())
 _CT_POSITIONS = {str(name): position for position, name in enumerate(_OPTIONS["ct"])}

@@ -182,6 +182,10 @@ class Schema(Record):
         return {field.role: column for column, field in enumerate(self.fields) if field.role}
 
     @cached_property
+    def levels_of(self) -> dict[Role, list[str]]:
+        return {field.role: [level.name for level in field.levels] for field in self.fields if field.role}
+
+    @cached_property
     def reference_values(self) -> dict[int, float]:
         """The guideline's reference patient, by column."""
         patient = self.guideline.reference_patient if self.guideline else {}

@@ -42,7 +42,8 @@ class GapFiller:
         np.minimum(np.fmax(columns, self.low[:, None], out=columns), self.high[:, None], out=columns)
         for column in self.order[gaps[self.order].any(axis=1)].tolist():
             estimate = self.slopes[column] @ columns + self.intercepts[column]
-            np.putmask(columns[column], gaps[column], estimate.clip(self.low[column], self.high[column]))
+            within_range = np.minimum(np.maximum(estimate, self.low[column]), self.high[column])  # quicker than clip
+            np.putmask(columns[column], gaps[column], within_range)
         return columns.T
 
 

@@ -84,11 +84,12 @@ def _measurements(findings: Findings, ensemble: Ensemble, before: Floats) -> Flo
 
 def _forget_low_values(rows: Floats, treated: Ints, column: int, ensemble: Ensemble) -> None:
     """Makes a treated value unknown where it is below what an unknown one is taken to be."""
-    measured = treated[~np.isnan(rows[treated, column])]
+    filler = ensemble.committee.filler
+    measured = treated[rows[treated, column] < filler.high[column]]
     if len(measured):
         hidden = rows[measured]
         hidden[:, column] = np.nan
-        is_low = rows[measured, column] < ensemble.committee.filler.fill(hidden)[:, column]
+        is_low = rows[measured, column] < filler.fill(hidden)[:, column]
         rows[measured[is_low], column] = np.nan
 
 

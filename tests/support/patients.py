@@ -13,7 +13,8 @@ def values_of(field):
     if field.kind == "category":
         return st.sampled_from([level.name for level in field.levels])
     if field.kind == "list":
-        return st.lists(st.sampled_from([level.name for level in field.levels]), unique=True, max_size=3)
+        names = [level.name for level in field.levels]
+        return st.sets(st.sampled_from(names), max_size=3).map(lambda chosen: sorted(chosen, key=names.index))
     return st.integers(int(field.low * 10), int(field.high * 10)).map(lambda tenths: tenths / 10)
 
 
