@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from .categories import CATEGORY_EDGES, Category, category_positions
 from .findings import ABNORMAL_FFR, CLEAR, MUCH_CALCIUM, OBSTRUCTIVE, TYPICAL, Findings
 from .likelihood import risk_factor_likelihood
