@@ -1,22 +1,39 @@
 """What a table's headers and cells stand for."""
 
 from .coding import CellEncoder, Codes, Coding, check_coding, coding_choices, load_coding, named_codings
-from .headers import field_columns, header_key, headers_for, listed, lookalikes, read_heading
-from .units import is_unit, unit_factor
-from .values import UNKNOWN_WORDS, cell_key, distinct_cells, is_number, numbers, unknown_as_null, with_plain_numbers
+from .columns import Numbers, Refusals, encode_column, is_never_zero, read_numbers, stated_units, suspect_nines
+from .headers import checkbox, field_columns, header_key, headers_for, listed, lookalikes, read_heading
+from .units import MAYBE_THOUSANDS, is_unit, unit_factor
+from .values import (
+    UNKNOWN_WORDS,
+    cell_key,
+    decimal_marks,
+    distinct_cells,
+    is_number,
+    numbers,
+    unknown_as_null,
+    with_plain_numbers,
+)
 
 __all__ = [
+    "MAYBE_THOUSANDS",
     "UNKNOWN_WORDS",
     "CellEncoder",
     "Codes",
     "Coding",
+    "Numbers",
+    "Refusals",
     "cell_key",
     "check_coding",
+    "checkbox",
     "coding_choices",
+    "decimal_marks",
     "distinct_cells",
+    "encode_column",
     "field_columns",
     "header_key",
     "headers_for",
+    "is_never_zero",
     "is_number",
     "is_unit",
     "listed",
@@ -25,6 +42,9 @@ __all__ = [
     "named_codings",
     "numbers",
     "read_heading",
+    "read_numbers",
+    "stated_units",
+    "suspect_nines",
     "unit_factor",
     "unknown_as_null",
     "with_plain_numbers",

@@ -1,6 +1,7 @@
 """A coding says what a table's codes and words stand for."""
 
 import math
+import re
 from contextlib import suppress
 from functools import cache
 from os import PathLike
@@ -16,6 +17,13 @@ from .values import UNKNOWN_WORDS, cell_key, is_number
 
 Codes = dict[str, Value | None]
 """Cells, each with the value that it stands for; None is unknown."""
+
+_TICKS = {"checked": "yes", "unchecked": "no"}
+"""REDCap's words for a checkbox."""
+_ZERO_AND_ONE = {"0": "no", "1": "yes"}
+"""For a guideline's risk factor that has levels, such as smoking."""
+_MODIFIERS = re.compile(r"( ?/ ?(P[1-4]|HRP|V))+$", re.IGNORECASE)
+"""Those of a CAD-RADS grade that describe plaque. A stent, a graft or ischaemia is not passed over."""
 
 
 class Coding(Record):
@@ -84,7 +92,7 @@ class CellEncoder:
         """The field's number for the cell; NaN if it is unknown."""
         if cell is None:
             return self.field.encode(None)
-        key = cell_key(cell)
+        key = cell_key(_MODIFIERS.sub("", cell) if self.field.table_codes else cell)
         if key in self._codes:
             return self.field.encode(self._codes[key])
         number = self._converted(cell) if self.field.is_numeric else None
@@ -99,8 +107,10 @@ class CellEncoder:
             if cell.lower() in UNKNOWN_WORDS:
                 return self.field.encode(None)
             if not self.field.is_numeric:
-                with suppress(InputError):
-                    return self.field.encode(key)  # 1.0 for 1
+                answer = _TICKS.get(key) or (None if self.field.learnt else _ZERO_AND_ONE.get(key))
+                for spelling in filter(None, (key, answer, self.field.other_level)):  # the key of 1.0 is 1
+                    with suppress(InputError):
+                        return self.field.encode(spelling)
             raise
 
     def encode_or_nan(self, cell: str | None) -> float:

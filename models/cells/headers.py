@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..errors import InputError
 from ..schema import Field, Schema, Value
@@ -20,6 +21,10 @@ _CODE = re.compile(r"([^=:,;/]+)[=:]([^=:,;/]+)")
 _WORD_BREAK = re.compile(r"(?:[^\w%]|_)+|(?<=[a-z])(?=[A-Z])")
 _EMPTY_WORDS = frozenset({"at", "in", "of", "the", "level", "patient", "result", "status", "value"})
 """Words that do not change what a header names."""
+_QUALIFIERS = frozenset({"exertional", "on", "exertion"})
+"""A name without these may still be meant for the field, but only the user knows."""
+_CHECKBOX = re.compile(r"(.+?) ?\(choice=(.+)\)|(.+)___(\w+)")
+_LISTS_OF_CONDITIONS = re.compile(r"(past|medical|cv|cardiac|cardiovascular)*(riskfactors?|history|comorbid\w+)")
 _LONGEST_UNIT_WORDS = 3
 _LIKENESS = 0.81
 _MOST_SLIPS = 2
@@ -34,6 +39,7 @@ class Heading:
     codes: dict[str, Value | None]
 
 
+@lru_cache(4096)
 def header_key(header: str) -> str:
     """The same for two headers that differ only in case, Unicode form and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
@@ -82,9 +88,11 @@ def field_columns(headers: Sequence[str], schema: Schema, *, strict: bool = True
 def read_heading(header: str, field: Field) -> Heading:
     """What the header says, if it is that field's."""
     header = header[:_LONGEST_DESCRIPTION]
+    if (box := checkbox(header)) and _LISTS_OF_CONDITIONS.fullmatch(header_key(box[0])):
+        header = box[1]  # `Risk factors (choice=Diabetes)` is diabetes, and `Family history (choice=Diabetes)` is not
     words = _words(_HINT.sub(" ", header))
     unit = ""
-    codes: dict[str, Value | None] = {}
+    codes = _codes_without_prefix(header, field)
     for hint in ("".join(groups).strip().removeprefix("in ") for groups in _HINT.findall(header)):
         if field.is_numeric and (is_unit(hint) or unit_factor(field, hint)):
             unit = hint
@@ -100,15 +108,26 @@ def read_heading(header: str, field: Field) -> Heading:
     return Heading(words, unit, codes)
 
 
+def checkbox(header: str) -> tuple[str, str] | None:
+    """The question and the choice in REDCap's header for a checkbox: `Smoking (choice=Never)` or `smoking___1`."""
+    parts = _CHECKBOX.fullmatch(header[:_LONGEST_DESCRIPTION])
+    return parts and (parts[1] or parts[3], parts[2] or parts[4])
+
+
 def lookalikes(headers: Sequence[str], schema: Schema, columns: Mapping[str, str]) -> dict[str, str]:
-    """Unused headers that misspell a field that has no column, each with that field."""
+    """Unused headers that may be meant for a field that has no column, each with that field."""
     unused = [header for header in headers if header not in columns.values()]
+    if not unused:
+        return {}
     keys = {header: header_key(_HINT.sub("", header[:_LONGEST_DESCRIPTION])) for header in unused}
     found: dict[str, str] = {}
     for field in (field for field in schema.fields if field.name not in columns):
         names = {header_key(name) for name in _names(field)}
+        loose_names = {"".join(word for word in _words(name) if word not in _QUALIFIERS) for name in _names(field)}
         for header in unused:
-            if any(_misspells(keys[header], name) for name in names):
+            if keys[header] in loose_names - names:
+                found[header] = field.name
+            elif any(_misspells(keys[header], name) for name in names):
                 words = read_heading(header, field).words
                 is_other_measure = _holds_name(words, field) and all(len(word) > 1 for word in words)  # Ex-smoker
                 if not is_other_measure:
@@ -139,6 +158,12 @@ def _describes(header: str, field: Field) -> bool:
 def _holds_name(words: list[str], field: Field) -> bool:
     phrase = f" {' '.join(words)} "
     return any(f" {' '.join(_words(name))} " in phrase for name in _names(field))
+
+
+def _codes_without_prefix(header: str, field: Field) -> dict[str, Value | None]:
+    """Under the header `CAD-RADS`, the code `CAD-RADS 4A` is written `4A`."""
+    parts = [(*code.rpartition(" "), value) for code, value in field.table_codes.items()]
+    return {code: value for prefix, _, code, value in parts if prefix and header_key(prefix) in header_key(header)}
 
 
 def _stated_codes(hint: str, field: Field) -> dict[str, Value | None]:

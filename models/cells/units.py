@@ -43,7 +43,10 @@ _QUANTITY = re.compile(
     r"(?P<first>[+-]?(\d{1,3}([ ']\d{3})+|\d+)([.,]\d+)?|[+-]?[.,]\d+) ?(/ ?(?P<second>\d+))? ?(?P<unit>[^\d.,].*)?",
     re.ASCII,
 )
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_UNIT_PER_UNIT = re.compile(r"[^\W\d]+(/[\w.]+)+")
+MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+PRESSURES = r"^([5-9]\d|[12]\d\d) ?/ ?([2-9]\d|1\d\d)(\D|$)"
+"""A systolic and a diastolic pressure, as in 140/90."""
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u2009\u202f\u2019\uff0e", "--   '.") | {
     ord("\uff10") + digit: ord("0") + digit for digit in range(10)
 }
@@ -52,6 +55,11 @@ _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u2009\u202f\u2019\uff0e", "--   
 
 def is_unit(text: str) -> bool:
     return _unit_key(text) in _UNITS
+
+
+def is_unit_of_a_cell(text: str) -> bool:
+    """After a number, anything like `mmol/mol` is a unit too. In a header it could be `M/F`."""
+    return is_unit(text) or _UNIT_PER_UNIT.fullmatch(text) is not None
 
 
 def unit_factor(field: Field, unit: str) -> float | None:
@@ -77,9 +85,9 @@ def read_quantity(cell: str, field: Field, column_factor: float = 1) -> float | 
     digits = re.sub("[ ']", "", parts["first"])
     number = float(digits.replace(",", "."))
     if parts["second"]:
-        pressure = _pressure(field, number, float(parts["second"]))
+        pressure = _pressure(field, number, float(parts["second"])) if re.match(PRESSURES, cell) else None
         return None if pressure is None else pressure * factor
-    if not _MAYBE_THOUSANDS.fullmatch(digits):
+    if not re.match(MAYBE_THOUSANDS, digits):
         return number * factor
     low, high = field.limits
     readings = [number, float(digits.replace(",", ""))]
@@ -93,12 +101,9 @@ def read_quantity(cell: str, field: Field, column_factor: float = 1) -> float | 
 
 def _pressure(field: Field, upper: float, lower: float) -> float | None:
     """The half of a reading such as 140/90 that the field holds."""
-    called = f"{field.name} {field.label}".lower()
-    if upper > lower and "systolic" in called:
-        return upper
-    if upper > lower and "diastolic" in called:
-        return lower
-    return None
+    if upper <= lower or (field.unit and unit_factor(field, "mmHg") is None):
+        return None
+    return lower if re.search(r"diastol|\bdbp\b", f"{field.name} {field.label}".lower()) else upper
 
 
 def _unit_key(unit: str) -> str:

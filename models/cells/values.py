@@ -1,6 +1,7 @@
 """What a cell's text stands for."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from ..schema import UNKNOWN_WORDS as UNKNOWN_IN_TOOLS
 from ..schema import spelling_key
 
 _IN_PROGRAMS = {".", ".a", ".b", ".c", ".d", "#n/a", "#null!", "<na>", "nan"}
-_IN_RECORDS = {"n.a.", "missing", "not done", "not known", "not measured", "not recorded"}
+_IN_RECORDS = {"n.a.", "missing", "not done", "not known", "not measured", "not recorded", "not tested"}
 UNKNOWN_WORDS = UNKNOWN_IN_TOOLS | _IN_PROGRAMS | _IN_RECORDS
 """The tools' words for unknown, and those that only tables use. `None` is not among them: it is a finding."""
 
@@ -57,22 +58,34 @@ def distinct_cells(column: pl.Series) -> tuple[list[str | None], Ints]:
     return [*cells, None], coded.to_physical().cast(pl.Int32).fill_null(len(cells)).to_numpy()
 
 
-def with_plain_numbers(cells: pl.DataFrame, *, has_one_locale: bool) -> pl.DataFrame:
+def with_plain_numbers(cells: pl.DataFrame, separator: str = ",") -> pl.DataFrame:
     """The table with decimal points and no marks between thousands, in its columns of numbers.
 
-    `1,234` stays as it is unless another cell of its column settles it. With `has_one_locale`, as in a file that one
-    program wrote, the other columns can settle it too.
+    `1,234` can only become what the separator suggests: 1234 beside commas, and otherwise 1.234. It stays as it is, to
+    be asked about, unless other cells confirm that. So other rows never decide between two numbers.
     """
     if not any(column.str.contains(",", literal=True).any() for column in cells):
         return cells
     marked = [column.filter(column.str.contains("[.,]")).unique() for column in cells if _holds_numbers(column)]
-    own_marks = [_decimal_marks(distinct) for distinct in marked]
-    table_marks = set[str]().union(*own_marks) if has_one_locale else set[str]()
-    for distinct, marks in zip(marked, own_marks, strict=True):
-        plain = _without_marks(distinct, marks or table_marks)
+    suggested = "." if separator == "," else ","
+    table_marks = set[str]() if separator == "," else decimal_marks(marked)
+    for distinct in marked:
+        is_confirmed = (decimal_marks([distinct]) or table_marks) == {suggested}
+        plain = _without_marks(distinct, separator if is_confirmed else None)
         if not plain.equals(distinct):
             cells = cells.with_columns(cells[distinct.name].replace(distinct, plain))
     return cells
+
+
+def decimal_marks(columns: Iterable[pl.Series]) -> set[str]:
+    """The marks that some cell can only be using as its decimal mark."""
+    marks: set[str] = set()
+    for holds in (column.str.contains for column in columns):
+        if (holds(_COMMA_DECIMAL) & ~holds(_COMMA_GROUPED)).any():
+            marks.add(",")
+        if (holds(_POINT_DECIMAL) & ~holds(_POINT_GROUPED)).any():
+            marks.add(".")
+    return marks
 
 
 def _holds_numbers(column: pl.Series) -> bool:
@@ -80,27 +93,18 @@ def _holds_numbers(column: pl.Series) -> bool:
     return 2 * known.str.contains(r"^[+-]?[.,]?\d[\d.,eE+-]*$").sum() >= known.count()
 
 
-def _decimal_marks(column: pl.Series) -> set[str]:
-    """The marks that some cell can only be using as its decimal mark."""
+def _without_marks(column: pl.Series, separator: str | None) -> pl.Series:
+    """`separator` is given if the cells confirm what it suggests."""
     holds = column.str.contains
-    marks: set[str] = set()
-    if (holds(_COMMA_DECIMAL) & ~holds(_COMMA_GROUPED)).any():
-        marks.add(",")
-    if (holds(_POINT_DECIMAL) & ~holds(_POINT_GROUPED)).any():
-        marks.add(".")
-    return marks
-
-
-def _without_marks(column: pl.Series, decimal_marks: set[str]) -> pl.Series:
-    holds = column.str.contains
-    is_comma_decimal = holds(_COMMA_DECIMAL)
+    is_continental = holds(_COMMA_DECIMAL)
     is_comma_grouped = holds(_COMMA_GROUPED)
-    if decimal_marks == {","}:
-        is_continental = is_comma_decimal | holds(_POINT_GROUPED)
-    else:
-        is_continental = is_comma_decimal & ~is_comma_grouped
-    if decimal_marks != {"."}:
-        is_comma_grouped &= ~is_comma_decimal
+    is_either = is_continental & is_comma_grouped
+    if separator != ",":
+        is_comma_grouped &= ~is_either
+    if separator in (",", None):
+        is_continental &= ~is_either
+    if separator == ";":
+        is_continental |= holds(_POINT_GROUPED)
     ungrouped = column.str.replace_all(",", "", literal=True).zip_with(is_comma_grouped, column)
     pointed = column.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
     return pointed.zip_with(is_continental, ungrouped)

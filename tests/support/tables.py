@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from heartfuse.models.data import read_table
-from heartfuse.models.data.tables.encoding import encode_rows
-from heartfuse.models.data.tables.interpretation import interpret
+from heartfuse.models.data.tables import encode_rows, interpret
 from heartfuse.models.uci.embedded import UCI_TABLE, uci_cohort, uci_schema
 from heartfuse.tools.score_file import score_file
 

@@ -52,8 +52,8 @@ def delimited_tables(first: str, rest: Iterable[str]) -> Iterator[Table]:
             line += text.count("\n") - unfinished.count("\n")
         is_plain = text.isascii() and not any(mark in text for mark in f" \t,{form.quote}" if mark != form.separator)
         if not is_plain:  # most large files are, which spares a pass over every cell
-            table = replace(table, cells=tidied(table.original, has_one_locale=form.separator != ","))
-        yield patient_rows(replace(table, notes=form.notes, may_be_continental=form.separator == ";"))
+            table = replace(table, cells=tidied(table.original, form.separator))
+        yield patient_rows(replace(table, notes=form.notes, has_semicolons=form.separator == ";"))
     if unfinished:
         raise InputError(f"line {line} opens a quote that never closes. Close it, or remove it")
 

@@ -7,15 +7,18 @@ import polars as pl
 
 from ...arrays import Floats
 from ...cells import (
+    MAYBE_THOUSANDS,
     CellEncoder,
-    Codes,
+    Refusals,
     cell_key,
     coding_choices,
+    decimal_marks,
     header_key,
     is_number,
     listed,
     named_codings,
     numbers,
+    suspect_nines,
 )
 from ...schema import Field
 from .layout import is_unnamed
@@ -24,7 +27,6 @@ from .table import Table
 ENOUGH_CELLS = 10
 """So many alike are a habit of the column, and no slip or chance."""
 _SLIP_SHARE = 0.02
-_NINES = (999, 9999, 99999)
 _WIDE_SCALE = 1000
 _HIGHEST_GRADE = 4
 _BY_CODING = "A JSON file for `coding=` can also say what each cell means."
@@ -81,18 +83,35 @@ def yes_or_no_doubt(field: Field, column: pl.Series, *, has_rest_of_test: bool) 
 
 
 def nines_doubt(field: Field, values: Floats, header: str) -> str | None:
-    """A number such as 999 that the field can reach, but that tops the column as a code for not measured does."""
-    top = np.fmax.reduce(values, initial=0)
-    if top not in _NINES:
-        return None
-    rest = values[values < top]
-    if (values == top).sum() == 1 and (not len(rest) or 2 * rest.max() > top):
+    """A number such as 999 that the field can reach, but that may be a code for not measured."""
+    top = suspect_nines(values)
+    if top is None:
         return None
     column = _as_sql(header)
     return (
         f"The column {header!r} holds {top:g}, which could be {field.name} or a code for not measured. Give "
         f'`map="{field.name}=NULLIF({column}, {top:g})"` if it is a code, or `map="{field.name}={column}"` if not.'
     )
+
+
+def refused_cells_doubt(encoder: CellEncoder, column: pl.Series, refused: Refusals) -> str | None:
+    """Refused cells that cast doubt on the column's others, or that other rows could have settled."""
+    field = encoder.field
+    if not field.is_numeric:
+        codes = bare_codes(encoder, column) if len(refused.rows) >= ENOUGH_CELLS else []
+        return describe_bare_codes({column.name: codes}, [field]) if codes else None
+    computed = f'`map="{field.name}={{}}"`'.format
+    source = _as_sql(column.name)
+    if refused.out_of_limits.any() and has_lost_points(field, column):
+        return (
+            f"The column {column.name!r} has lost its decimal points (2.3 became 23), so a 6 there may be 0.6. "
+            f"Export it again or, if every number is ten times too large, give {computed(f'{source} / 10')}."
+        )
+    cells = column.gather(refused.rows)
+    for message in refused.messages.filter(cells.str.contains(MAYBE_THOUSANDS) & ~pl.Series(refused.out_of_limits)):
+        thousands, decimal = (computed(f"REPLACE({source}, ',', '{mark}')") for mark in ("", "."))
+        return f"In {column.name!r}, {message} Or give {thousands} if commas mark thousands, and {decimal} if not."
+    return None
 
 
 def _as_sql(header: str) -> str:
@@ -113,26 +132,21 @@ def merged_header_doubt(field: Field, cells: pl.DataFrame, header: str) -> str |
 
 
 def thousands_doubt(field: Field, table: Table, header: str) -> str | None:
-    """Numbers such as 1.234, where no other cell shows whether the point is a decimal one."""
-    if not (table.may_be_continental and field.is_numeric and field.high is not None and field.high > 1000):
+    """Numbers such as 1.234, in a table whose semicolons or decimal commas suggest that they are over a thousand."""
+    if not field.is_numeric or field.limits[1] <= _WIDE_SCALE or header not in table.original:
         return None
-    pointed = pl.concat([column.filter(column.str.contains(r"^-?\d*\.\d+$")).alias("") for column in table.cells])
-    own = table.cells[header].filter(table.cells[header].is_in(pointed.implode()))
-    if own.is_empty() or not pointed.str.contains(r"^[1-9]\d{0,2}\.\d{3}$").all():
+    column = table.cells[header]
+    doubtful = column.filter(column.str.contains(r"^[1-9]\d{0,2}\.\d{3}$") & (column == table.original[header]))
+    if doubtful.is_empty():
         return None
+    marks = decimal_marks([table.original[header]]) or decimal_marks(table.original)
+    if marks == {"."} or not (marks or table.has_semicolons):
+        return None
+    source = _as_sql(header)
     return (
-        f"The column {header!r} holds {own[0]}, whose point could be a decimal one or mark thousands. Remove the marks "
-        f'between thousands or, if it is a decimal, say so with `map="{field.name}={header}"`.'
+        f"The column {header!r} holds {doubtful[0]}, whose point could be a decimal one or mark thousands. Give "
+        f"""`map="{field.name}={source}"` for a decimal, or `map="{field.name}=REPLACE({source}, '.', '')"` if not."""
     )
-
-
-def zero_and_one(field: Field, column: pl.Series) -> Codes:
-    """0 and 1 as no and yes, for a guideline's risk factor: it counts alike whichever of its levels 1 stands for."""
-    if field.learnt or not field.levels or CellEncoder(field).refuses("yes"):
-        return {}
-    values = numbers(column)
-    others = ~np.isnan(values) & ~np.isin(values, (0, 1))
-    return {"0": "no", "1": "yes"} if (values == 0).any() and others.mean() <= _SLIP_SHARE else {}
 
 
 def bare_codes(encoder: CellEncoder, column: pl.Series) -> list[str]:
@@ -152,6 +166,8 @@ def bare_codes(encoder: CellEncoder, column: pl.Series) -> list[str]:
     known_codes = {cell_key(cell) for cell in known if is_number(cell)}
     # 1 is yes beside 0. Beside 2, or in a field of several levels, it could be anything.
     is_one_assumed = "1" in known_codes and 1 not in encoder.coded_numbers
+    if is_one_assumed and encoder.field.levels and "0" not in known_codes and not encoder.field.learnt:
+        return sorted(filter(is_number, counts))
     if not known_codes:
         slips = known_rows
     elif is_one_assumed and (encoder.field.levels or "0" not in known_codes):

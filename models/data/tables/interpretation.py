@@ -31,8 +31,6 @@ class Interpretation:
     """What reads each of those fields' cells."""
     coding: Coding
     """The one that the user named, or else the plain one."""
-    lost_points: list[str]
-    """The fields whose numbers have lost their decimal points."""
     copy: Copy | None
     """The UCI patients in the table, if it is beyond doubt a copy of them."""
     notes: list[str]
@@ -66,9 +64,8 @@ def interpret(
         encoders[name] = _encoder(table, schema.field(name), header, notes)
     for name in _doubtful_fields(table, schema, columns, encoders, is_copy=copy is not None):
         del columns[name], encoders[name]
-    lost = [name for name, header in columns.items() if doubts.has_lost_points(schema.field(name), table.cells[header])]
     notes += _describe_columns(table, headers, schema, columns)
-    return Interpretation(schema, columns, encoders, coding, lost, copy, notes)
+    return Interpretation(schema, columns, encoders, coding, copy, notes)
 
 
 def mended(table: Table, copy: Copy | None) -> Table:
@@ -119,7 +116,7 @@ def _encoder(table: Table, field: Field, header: str, notes: list[str]) -> CellE
     if factor not in (1, None):
         notes.append(f"The column {own_header!r} is in {unit}, and is converted to {field.unit}.")
     named = table.coding.fields.get(field.name, {}) if table.coding else {}
-    return CellEncoder(field, doubts.zero_and_one(field, table.cells[header]) | heading.codes | named, factor or 1)
+    return CellEncoder(field, heading.codes | named, factor or 1)
 
 
 def _doubtful_fields(

@@ -54,8 +54,8 @@ class Table:
     """By header, the variable label that an SPSS, Stata or SAS file gives the column."""
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict[str, dict[str, str]])
     """By header, such a file's codes, each with its label. The cells hold the labels, unless they are measurements."""
-    may_be_continental: bool = False
-    """Whether it has semicolons, as files do in countries where 1.234 is over a thousand."""
+    has_semicolons: bool = False
+    """Whether they separate its cells, as in countries where 1.234 is over a thousand."""
     share_read: float = 1
     """How much of the file has been read, up to the end of these rows; 0 if its size is not known."""
     too_long: dict[int, str] = field(default_factory=dict[int, str])
@@ -109,7 +109,7 @@ class Table:
         return replace(self, cells=self.cells[rows], lines=self.lines[rows], original=original)
 
 
-def tidied(original: pl.DataFrame, *, has_one_locale: bool = False) -> pl.DataFrame:
+def tidied(original: pl.DataFrame, separator: str = ",") -> pl.DataFrame:
     """Columns of text as a Table's `cells` holds them."""
     stripped = original.select(pl.all().str.strip_chars().replace("", None))
-    return with_plain_numbers(stripped, has_one_locale=has_one_locale)
+    return with_plain_numbers(stripped, separator)

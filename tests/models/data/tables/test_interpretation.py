@@ -106,7 +106,6 @@ def test_another_measure_is_left_alone_with_no_advice_to_rename_it(header):
         ("BP", ["120", "90/140"], "not '90/140'"),
         ("cholesterol", ["200", "<100"], "not '<100'"),
         ("Cholesterol (mmol/L)", ["5", "250"], "'250' is read as 9667.5"),
-        ("calcium_score", ["0", "1,234"], "could be 1.234 or 1234"),
         ("smoking", ["never", "pipe"], "not 'pipe'"),
         ("smoking", ["0", "pipe"], "not 'pipe'"),
     ],
@@ -250,10 +249,17 @@ def test_the_notes_say_which_column_fed_which_field():
 
 
 def test_a_column_without_its_decimal_points_is_never_taken_at_face_value():
-    frame = TABLE.with_columns(pl.col("st_depression").str.replace(".", "", literal=True))
-    encoded = encode(frame)
-    assert encoded.errors.is_null().to_list() == (frame["st_depression"] == "0").to_list()
-    assert "'st_depression' has lost its decimal points" in encoded.notes[0]
+    frame = TABLE.with_columns(pl.col("st_depression").cast(float).mul(10).round().cast(int))
+    with pytest.raises(InputError, match=r"lost its decimal points.*st_depression=st_depression / 10"):
+        encode(frame)
+    np.testing.assert_array_equal(encode(frame, map="st_depression=st_depression / 10").rows, ROWS)
+
+
+def test_a_comma_that_may_mark_thousands_is_asked_about():
+    frame = with_column("cac", ["0", "1,234", "2,5"])
+    with pytest.raises(InputError, match=r"could be 1.234 or 1234.*REPLACE\(cac, ',', '\.'\)"):
+        encode(frame)
+    assert values("calcium_score", frame, map="calcium_score=REPLACE(cac, ',', '.')") == [0, 1.234, 2.5]
 
 
 CELLS = st.one_of(

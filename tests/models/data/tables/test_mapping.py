@@ -41,7 +41,7 @@ def test_an_expression_gives_a_column(expression, cells):
 def test_a_mapped_column_takes_the_place_of_its_namesake_and_the_original_stays():
     table = read_table(FRAME, map={"tg": "TG * 2", "low": "LDL", "is_high": "code > 121"})
     assert table.cells.columns == ["Ex smoker", "code", "flag", "tg", "low", "is_high"]
-    assert (table.computed, table.mapped_from) == (["tg", "is_high"], ("code",))
+    assert (table.computed, table.mapped_from) == (["tg", "is_high"], {"code"})
     assert table.original.columns == FRAME.columns
 
 
