@@ -1,17 +1,19 @@
 """Finds the faults of a table."""
 
-from .audit import Examination, audit_table, examine
+from .audit import audit_table, examine
 from .column import Column, distinct_rows
-from .identifiers import number_people
 from .leaks import find_leak
-from .outcome import Outcomes, outcome_header, read_outcomes
-from .result import Audit, in_rows
+from .outcome import Outcomes, outcome_header, read_outcomes, usual_outcome
+from .people import number_people
+from .result import Audit, Finding, in_rows
+from .survey import Survey, survey_columns
 
 __all__ = [
     "Audit",
     "Column",
-    "Examination",
+    "Finding",
     "Outcomes",
+    "Survey",
     "audit_table",
     "distinct_rows",
     "examine",
@@ -20,4 +22,6 @@ __all__ = [
     "number_people",
     "outcome_header",
     "read_outcomes",
+    "survey_columns",
+    "usual_outcome",
 ]

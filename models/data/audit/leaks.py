@@ -1,7 +1,7 @@
-"""Finds columns that give the outcome away: by their values, their gaps, or what their header says they are."""
+"""Finds columns that give the outcome away by their values or their gaps. A header alone condemns none."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -10,13 +10,14 @@ from ...arrays import Bools, Floats, Ints
 from ...measures import auc
 from .column import MOST_CODES, Column
 from .outcome import plain_outcome
+from .result import Audit
 
 FEWEST_OF_EACH = 10
 """With fewer rows of either outcome, nothing can be shown."""
 _LEAKING_AUC = 0.97
 _LEAKING_AUC_OF_CODES = 0.93
 """A few codes reach this only as a copy of the outcome, where a good measurement might honestly."""
-_SUSPICIOUS_AUC = 0.9
+_STRONGEST_SHOWN = 5
 _LEAKING_RATIO = 30
 """A likelihood ratio far beyond those of the best tests for coronary disease."""
 _SURE_RATIO = 10
@@ -27,80 +28,84 @@ _AUC_ROWS = 20_000
 _PROOF = 4
 """In standard errors."""
 _ROWS_AT_THE_EDGE = 20
-_FOLLOW_UP = re.compile(
-    r"(^|_)(f_?u_?(time|days|months|years)|len_?fol|surv(ival)?_?(time|days|months|years)|censor(ed|ing)?"
-    r"|(time|days|months|years)_(to|until)_(event|death|outcome|mace)|cause_of_death|tte)$|follow_?up"
-    r"|nachbeobacht|suivi|seguimiento"
+_FOLLOW_UP_TIME = re.compile(
+    r"(^|_)((follow_?up|fu|surv(ival)?|os)_?(time|days|weeks|months|years)|(time|days|months|years)_to_(event|death))$"
 )
-_MAYBE_LATER = re.compile(
-    r"(^|_)(stent(s|ed|ing)?|pci|ptca|cabg|bypass|angioplasty|revasc\w*|discharged?|death|died|dead|autopsy|post_?op"
-    r"|readmi\w+|length_of_stay|los|final|outcome|survived|survival|fu|os|[pde]fs|last_(contact|seen))(_|$)"
-    r"|^((obs|observed|observation|study|total|event|last)_)?(time|days|weeks|months|t)"
-    r"(_(days|weeks|months|years|observed|followed|(in|on)_study|at_risk|to_\w+))?$"
+_SOUNDS_LATER = re.compile(
+    r"(^|_)(stent|pci|cabg|bypass|revasc|angio|stenosis|discharg|death|died|post_?op|readmi|surviv|follow_?up|final)"
 )
-_EARLIER = re.compile(r"(^|_)(prior|prev|previous|past|history|hx|family|father|mother|baseline|pre|ef)(_|$)")
 _SAYS_ABSENT = re.compile(r"(^|_)(zero|normal|negative|no|free)(_|$)")
 _FEWEST_TO_SHOW_A_COPY = 8
 _FEW_CODES = 5
-_PROOF_WITH_A_HEADER = 2.5
-"""In standard errors: the AUC over chance that condemns a column whose header is already suspect."""
 _PURE_RATIO = 200
 _LEANING_GAP = 0.25
 
 
-@dataclass(frozen=True)
-class Sign:
-    finding: str
-    is_leak: bool = True
-    """False for a sign that is only worth a look."""
+def check_leaks(audit: Audit, columns: Sequence[Column], outcomes: Floats, distinct: Ints, people: Ints | None) -> None:
+    """Adds the columns that leak in the `distinct` rows, and the strongest of the rest."""
+    rows = distinct[~np.isnan(outcomes[distinct])]
+    if people is not None:  # a person's visits are one piece of evidence
+        shuffled = np.random.default_rng(0).permutation(rows)
+        one_each = shuffled[np.unique(people[shuffled], return_index=True)[1]]
+        rows = one_each if _are_enough(outcomes[one_each] == 1) else rows
+    is_ill = outcomes[rows] == 1
+    audit.leaks_tested = _are_enough(is_ill)
+    strengths: dict[str, float] = {}
+    for column in columns:
+        header = column.header
+        codes = column.codes[rows]
+        counts = _count(column, codes, is_ill)
+        alone = _auc_alone(column, codes, is_ill) if audit.leaks_tested else 0.5
+        if how := _how_it_leaks(column, codes, is_ill, counts, alone):
+            audit.add("leak", f"{header!r} gives the outcome away: {how}.", header)
+            audit.leaking_columns += [] if header in audit.leaking_columns else [header]
+        elif header not in audit.leaking_columns:
+            strengths[header] = round(alone, 2)
+            if _lean_one_way(gaps := _against_the_rest(counts, column.size)):
+                audit.add("values", f"The gaps in {header!r} are not random: {_rates(gaps, 'with a gap')}.", header)
+            if _SOUNDS_LATER.search(column.name):
+                audit.named_as_later.append(header)
+    strongest = sorted(strengths, key=lambda header: -strengths[header])[:_STRONGEST_SHOWN]
+    audit.strongest = {header: strengths[header] for header in strongest if strengths[header] > 0.5}
 
 
 def find_leak(cells: pl.Series, outcomes: Ints) -> str | None:
     """How a column of text gives the outcome away, if it does."""
-    column = Column.of(cells)
-    pairs = {*zip(column.codes.tolist(), outcomes.tolist(), strict=True)}
-    is_copy = len(pairs) == len(np.unique(column.codes)) == len(np.unique(outcomes)) == 2
-    # A plain copy shows among fewer rows than the other signs need.
-    if is_copy and len(outcomes) >= _FEWEST_TO_SHOW_A_COPY:
-        return f"{column.header!r} is a copy of the outcome."
-    sign = sign_of_leak(column, np.arange(len(outcomes)), outcomes == 1)
-    return sign.finding if sign and sign.is_leak else None
+    audit = Audit(rows=len(cells))
+    check_leaks(audit, [Column.of(cells)], outcomes.astype(float), np.arange(len(cells)), None)
+    return next((finding.text for finding in audit.findings if finding.kind == "leak"), None)
 
 
-def sign_of_leak(column: Column, rows: Ints, is_ill: Bools) -> Sign | None:
-    """The gravest thing that one column tells of the outcome in these rows."""
-    name = repr(column.header)
-    if column.size > 1 and _FOLLOW_UP.search(column.name) and not _EARLIER.search(column.name):
-        return Sign(f"{name} gives the outcome away: by its header, it is known only when follow-up has ended.")
-    if min(is_ill.sum(), (~is_ill).sum()) < FEWEST_OF_EACH:
+def _are_enough(is_ill: Bools) -> bool:
+    return bool(min(is_ill.sum(), (~is_ill).sum()) >= FEWEST_OF_EACH)
+
+
+def _count(column: Column, codes: Ints, is_ill: Bools) -> Ints:
+    """By outcome, how many rows have each value, and then a gap."""
+    return np.bincount(2 * codes + is_ill, minlength=2 * column.size + 2).reshape(-1, 2).T
+
+
+def _how_it_leaks(column: Column, codes: Ints, is_ill: Bools, counts: Ints, alone: float) -> str | None:
+    values_seen = np.count_nonzero(counts.sum(axis=0))
+    has_one_value_each = (np.count_nonzero(counts, axis=1) == 1).all()
+    if values_seen == 2 and has_one_value_each and len(codes) >= _FEWEST_TO_SHOW_A_COPY:
+        return "it is a copy of it"
+    if not _are_enough(is_ill):
         return None
-    codes = column.codes[rows]
-    counts = np.array([np.bincount(codes[side], minlength=column.size + 1) for side in (~is_ill, is_ill)])
-    alone = _auc_alone(column, codes, is_ill)
     luck = 0.5 * np.sqrt(alone * (1 - alone) / counts.sum(axis=1).min())  # about half its standard error
-    has_few_codes = np.count_nonzero(counts.sum(axis=0)) <= _FEW_CODES
-    if alone - luck >= (_LEAKING_AUC_OF_CODES if has_few_codes else _LEAKING_AUC):
-        return Sign(f"{name} gives the outcome away: alone, it has an AUC of {alone:.2f}.")
+    if alone - luck >= (_LEAKING_AUC_OF_CODES if values_seen <= _FEW_CODES else _LEAKING_AUC):
+        return f"alone, it has an AUC of {alone:.2f}"
     gaps = _against_the_rest(counts, column.size)
     if _one_sided(gaps).any():
-        return Sign(f"The gaps in {name} give the outcome away: {_rates(gaps, 'with a gap')}.")
+        return _rates(gaps, "with a gap")
     if telling := _telling_value(column, counts):
-        return Sign(f"{name} gives the outcome away, as what is recorded after the diagnosis does: {telling}.")
+        return telling
     error = (len(is_ill) / (12 * is_ill.sum() * (~is_ill).sum())) ** 0.5
-    sounds_later = _MAYBE_LATER.search(column.name) and not _EARLIER.search(column.name)
-    if sounds_later and alone > 0.5 + _PROOF_WITH_A_HEADER * error:
-        why = f"by its header it comes after the diagnosis, and alone it has an AUC of {alone:.2f}"
-        return Sign(f"{name} gives the outcome away: {why}.")
-    if alone > 0.5 + _PROOF * error and (shape := _telling_shape(column, codes, is_ill)):
-        return Sign(f"{name} gives the outcome away: {shape}, and alone it has an AUC of {alone:.2f}.")
-    if alone >= _SUSPICIOUS_AUC:
-        return Sign(
-            f"{name} alone has an AUC of {alone:.2f}. Check that it is known before the diagnosis.", is_leak=False
-        )
-    if _lean_one_way(gaps):
-        why = _rates(gaps, "with a gap")
-        return Sign(f"The gaps in {name} are not random: {why}. A model must not learn from the gap.", is_leak=False)
-    return None
+    if alone <= 0.5 + _PROOF * error:
+        return None
+    if _FOLLOW_UP_TIME.search(column.name):
+        return f"its header names a follow-up time, and alone it has an AUC of {alone:.2f}"
+    return _cut_short(column, codes, is_ill)
 
 
 def _auc_alone(column: Column, codes: Ints, is_ill: Bools) -> float:
@@ -132,7 +137,7 @@ def _telling_value(column: Column, counts: Ints) -> str | None:
     """The rates of a value that goes with one outcome only, unless it is a clear test that rules the outcome out."""
     for side, code in np.argwhere(_one_sided(counts)[:, :-1]).tolist():
         cell = column.cell(code)
-        if column.numbers is not None and column.size > MOST_CODES:
+        if column.is_measurement:
             is_telling = _is_spike(counts, side, code)
         elif column.numbers is not None and column.size > 3:
             is_telling = 0 < code < column.size - 1  # the end of a scale may honestly be certain: a calcium score of 0
@@ -157,9 +162,9 @@ def _is_spike(counts: Ints, side: int, code: int) -> bool:
     return all(part[side] < _SURE_RATIO * part[1 - side] for part in (below, above))
 
 
-def _telling_shape(column: Column, codes: Ints, is_ill: Bools) -> str | None:
+def _cut_short(column: Column, codes: Ints, is_ill: Bools) -> str | None:
     """A measurement thins out towards its top. Those of the healthy stop short only if something cut them off."""
-    if column.numbers is None or column.size <= MOST_CODES or column.numbers[0] < 0:
+    if column.numbers is None or not column.is_measurement or column.numbers[0] < 0:
         return None
     values = np.append(column.numbers, np.nan)[codes]
     well = np.sort(values[~is_ill & (values > 0)])

@@ -10,19 +10,21 @@ import polars as pl
 from ...arrays import Floats
 from ...cells import cell_key, distinct_cells, headers_for, is_number, listed, read_heading, unknown_as_null
 from ...errors import InputError
-from ...schema import Field, Schema
+from ...schema import Field, Schema, built_in_schemas, embedded_schema
+from ..tables import Table
 
 _NO = {"0", "no", "n", "false", "f", "nein", "non", "nee", "nej"}.union(
-    ("absence", "absent", "negative", "neg", "healthy", "nodisease", "none", "normal")
+    ("absence", "absent", "negative", "neg", "healthy", "nodisease", "none", "normal", "unchecked")
 )
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí"}.union(
-    ("presence", "present", "positive", "pos", "disease", "diseased", "abnormal")
+    ("presence", "present", "positive", "pos", "disease", "diseased", "abnormal", "checked")
 )
 _YES_OR_NO = Field(name="outcome", kind="boolean")
 _UNDECIDED = re.compile(
     r"pending|await|tb[acd]$|lost|withdr|refused|declined|equivocal|inconclusive|indeterm|un(certain|clear|sure|k)"
     r"|not(done|known|tested|recorded|available|assessed)|^\W+$"
 )
+_USUAL_HEADERS = ("class", "y", "chd", "cad")
 _MOST_GRADES = 5
 _MOST_VALUES = 50
 _HIGHEST_GRADE = 6
@@ -33,6 +35,8 @@ class Outcomes:
     header: str
     values: Floats
     """1, 0, or NaN for a row that has no outcome."""
+    positive: list[str]
+    """The cells that mean yes."""
     unclear: list[str]
     """The cells, gaps aside, that are neither yes nor no."""
 
@@ -47,6 +51,19 @@ def outcome_header(headers: list[str], schema: Schema) -> str | None:
     """The column that the schema calls the outcome, if there is just one."""
     found = headers_for(headers, schema.outcome.name, schema.outcome.aliases)
     return found[0] if len(found) == 1 else None
+
+
+def usual_outcome(table: Table, schema: Schema | None) -> str | None:
+    """The column that is the outcome where the user names none."""
+    headers = table.cells.columns
+    if schema and (own := outcome_header(headers, schema)):
+        return own
+    found = [table.uci.outcome_column] if table.uci else []
+    found += [outcome_header(headers, each) for each in ([embedded_schema()] if schema else built_in_schemas())]
+    if schema is None or schema.outcome == embedded_schema().outcome:
+        usual = headers_for(headers, "label", _USUAL_HEADERS)
+        found += usual if len(usual) == 1 else []
+    return next(filter(None, found), None)
 
 
 def plain_outcome(cell: str) -> bool | None:
@@ -102,7 +119,8 @@ def read_outcomes(
         raise InputError(f"The outcome {holds}. Name what means yes with `positive=`, or another with `target=`.")
     meanings = [np.nan if key in unclear else key in yes for key in map(cell_key, shown)]
     values = np.array([*meanings, np.nan], float)[positions]
-    return Outcomes(cells.name, values, [cell for cell in shown if cell_key(cell) in unclear])
+    means_yes = list({cell_key(cell): cell for cell in shown if cell_key(cell) in yes}.values())
+    return Outcomes(cells.name, values, means_yes, [cell for cell in shown if cell_key(cell) in unclear])
 
 
 def _named_keys(positive: str | None, keys: set[str], holds: str) -> set[str]:

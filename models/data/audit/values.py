@@ -1,6 +1,7 @@
 """Finds codes that stand for unknown, values that cannot be right, and outliers."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -33,8 +34,9 @@ def find_unknown_codes(column: Column, field: Field | None) -> dict[float, int]:
     values = column.numbers
     if values is None:
         return {}
+    field = field if field and field.is_numeric else None
     codes: list[float] = values[np.isin(values, _own_codes(field))].tolist()
-    for code in _USUAL_CODES:
+    for code in np.compress(np.isin(_USUAL_CODES, values), _USUAL_CODES).tolist():
         rest = values[~np.isin(values, [code, *codes])]
         if code not in codes and _stands_apart(code, int(column.counts[values == code].sum()), rest):
             codes.append(code)
@@ -44,15 +46,34 @@ def find_unknown_codes(column: Column, field: Field | None) -> dict[float, int]:
     return {code: int(column.counts[values == code].sum()) for code in sorted(codes)}
 
 
-def check_values(audit: Audit, table: Table, column: Column, field: Field | None) -> None:
-    """Adds the faults of a column of numbers, whose codes for unknown have been taken out."""
+def check_values(
+    audit: Audit,
+    table: Table,
+    columns: Sequence[Column],
+    fields: Mapping[str, Field],
+    unknown_codes: Mapping[str, Mapping[float, int]],
+) -> None:
+    """Adds the faults of the columns of numbers, whose `unknown_codes` have been taken out."""
+    by_code: dict[str, dict[str, int]] = {}
+    for column in columns:
+        for code, count in unknown_codes.get(column.header, {}).items():
+            audit.unknown_codes.setdefault(column.header, {})[f"{code:g}"] = count
+            by_code.setdefault(f"{code:g}", {})[column.header] = count
+        field = fields.get(column.header)
+        _check_numbers(audit, table, column, field if field and field.is_numeric else None)
+    for code, counts in by_code.items():
+        where = ", ".join(f"{header!r} ({in_rows(count)})" for header, count in counts.items())
+        audit.add("unknown_codes", f"{code} stands for not measured in {where}.", *counts)
+
+
+def _check_numbers(audit: Audit, table: Table, column: Column, field: Field | None) -> None:
     header = column.header
     values = column.numbers
     if values is None or not len(values) or header in audit.mangled_columns:
         return
     if field and has_lost_points(field, column.cells):
         audit.mangled_columns.append(header)
-        audit.findings.append(f"{header!r} has lost its decimal points: many of its numbers are ten times too large.")
+        audit.add("values", f"{header!r} has lost its decimal points: many numbers are ten times too large.", header)
         return
     if field and (unit := table_unit(field, column.cells)):
         values = values * field.table_units[unit]
@@ -60,23 +81,17 @@ def check_values(audit: Audit, table: Table, column: Column, field: Field | None
     outside = np.flatnonzero(np.append((values < low) | (values > high), False)[column.codes])
 
     def where(rows: Ints) -> str:
-        return f"in {in_rows(len(rows))}, such as {column.cells[int(rows[0])]!r} on {table.place(rows[0])}"
+        first = int(rows[0])
+        example = "first" if first in column.strays else f"such as {column.cells[first]!r}"  # a word may be a name
+        return f"in {in_rows(len(rows))}, {example} on {table.place(first)}"
 
     impossible = np.union1d(outside, column.strays) if field else column.strays
     if len(impossible):
         audit.impossible_values[header] = len(impossible)
-        audit.findings.append(f"{header!r} is not {field.allowed if field else 'a number'} {where(impossible)}.")
+        audit.add("values", f"{header!r} is not {field.allowed if field else 'a number'} {where(impossible)}.", header)
     if len(outside) and not field:
         audit.outliers[header] = len(outside)
-        audit.findings.append(f"{header!r} has an outlier {where(outside)}. It is used as it stands.")
-
-
-def describe_unknown_codes(audit: Audit) -> list[str]:
-    by_code: dict[str, list[str]] = {}
-    for header, counts in audit.unknown_codes.items():
-        for code, count in counts.items():
-            by_code.setdefault(code, []).append(f"{header!r} ({in_rows(count)})")
-    return [f"{code} stands for not measured in {', '.join(columns)}." for code, columns in by_code.items()]
+        audit.add("values", f"{header!r} has an outlier {where(outside)}. It is used as it stands.", header)
 
 
 def _own_codes(field: Field | None) -> list[float]:
@@ -86,8 +101,8 @@ def _own_codes(field: Field | None) -> list[float]:
 
 def _stands_apart(code: int, count: int, rest: Floats) -> bool:
     """Whether a number lies too far from the column's others to be one of them. A single case must lie further."""
-    if not count or not len(rest):
-        return bool(count) and code < -1
+    if not len(rest):
+        return code < -1
     if code == -1:  # one step from 0, so it must lie below measurements and not among codes or changes
         return bool(rest[0] > 1 and len(rest) > MOST_CODES)
     times = 2 if count >= 3 else 5

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from ...arrays import Ints
 from ...cells import field_columns
 from ...errors import InputError
-from ...schema import Cohort, Schema, built_in_schemas, embedded_schema
-from ...uci import Copy, uci_cohort, uci_schema
-from ..audit import Column, Examination, Outcomes, outcome_header
+from ...schema import Cohort, Outcome, Schema, built_in_schemas, embedded_schema
+from ...uci import uci_cohort, uci_schema
+from ..audit import Column, Survey, number_people, outcome_header
 from ..tables import Table
-from .infer import OWN_POPULATION, infer_schema, why_unusable
+from .infer import OWN_POPULATION, infer_field, own_schema, why_unusable
 
-_NEARLY_ALL = 0.85
 _WHOLE_COHORT = 0.98
 """The share of the UCI patients that a copy needs, for what is said of them all to be true of it."""
 
@@ -24,65 +25,84 @@ class ColumnChoices:
 
     group: str | None
     site: str | None
-    excluded: set[str]
+    set_aside: set[str]
+    """Those two, the excluded columns, and any that are not included."""
+    asked_for: set[str]
     trusted: set[str]
 
-    @property
-    def set_aside(self) -> set[str]:
-        return self.excluded | {header for header in (self.group, self.site) if header is not None}
+    @classmethod
+    def read(
+        cls,
+        table: Table,
+        group: str | None,
+        site: str | None,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        trust: Sequence[str],
+    ) -> Self:
+        group = None if group is None else table.find(group)
+        site = None if site is None else table.find(site)
+        trusted = set(table.find_all(trust))
+        wanted = {*table.find_all(include), *table.mapping}
+        set_aside = {*table.find_all(exclude), *(header for header in (group, site) if header is not None)}
+        if include:
+            set_aside |= set(table.cells.columns) - wanted
+        return cls(group, site, set_aside, wanted | trusted, trusted)
+
+    def people(self, survey: Survey) -> Ints | None:
+        """A number for each row's person, if some have several rows."""
+        if self.group in survey.columns:
+            return number_people(survey.columns[self.group])
+        return survey.people.numbers if survey.people else None
 
 
-def choose_schema(
-    table: Table, found: Examination, outcomes: Outcomes, given: Schema | None, choices: ColumnChoices
-) -> Schema:
-    """The given schema, less what is excluded. Without one: a built-in one that fits, with any other usable column."""
-    headers = [header for header in table.cells.columns if header != outcomes.header]
-    if given:
-        columns = field_columns(headers, given, strict=False)
-        return _with_fields(given, [name for name in given.names if columns.get(name) not in choices.excluded])
-    unusable = choices.set_aside | (set(found.audit.identifiers) - choices.trusted)
-    headers = [header for header in headers if header not in unusable]
-    copy = found.copy
-    built_in = uci_schema() if copy else _built_in_schema(headers, outcomes.header)
-    if built_in is None:
-        columns = {}
-    elif copy:
-        columns = {name: header for name, header in copy.columns.items() if header not in unusable}
-    else:
-        columns = field_columns(headers, built_in)
-    others = [header for header in headers if header not in columns.values() and header not in table.mapped_from]
-    is_uci = copy is not None and _has_uci_outcome(copy, outcomes)
-    if is_uci:
-        # A copy's other columns are mostly the angiogram's own findings and the hospital, so each must be asked for.
-        asked_for = {*choices.trusted, *table.mapping, *field_columns(others, embedded_schema(), strict=False).values()}
-        others = [header for header in others if header in asked_for]
+def narrow_schema(given: Schema, survey: Survey, choices: ColumnChoices) -> Schema:
+    """Without the fields whose columns are excluded, or not included."""
+    dropped = choices.set_aside - {choices.group, choices.site}
+    names = {field.name for header, field in survey.fields.items() if header in dropped}
+    return _with_fields(given, set(given.names) - names)
+
+
+def infer_schema(
+    table: Table,
+    survey: Survey,
+    choices: ColumnChoices,
+    outcome: Outcome,
+    rows: Ints,
+    *,
+    recognise: bool = True,
+    is_uci: bool = False,
+) -> tuple[Schema, dict[str, str]]:
+    """A built-in schema that fits, with any other usable column; and by header, why the rest are left out.
+
+    `rows` are the patients, so that a row of totals cannot change a field's kind. `is_uci` says that they are UCI's,
+    with its outcome.
+    """
+    offered = [header for header in survey.columns if header not in choices.set_aside]
+    unused = {header: why for header in offered if (why := _why_barred(header, table, survey, choices, outcome))}
+    headers = [header for header in offered if header not in unused]
+    built_in, columns = _built_in_schema(table, headers, outcome.name) if recognise else (None, {})
+    others = [header for header in headers if header not in columns.values()]
+    if is_uci:  # a copy's other columns are mostly the angiogram's own findings and the hospital
+        wanted = {*choices.asked_for, *field_columns(others, embedded_schema(), strict=False).values()}
+        for header in set(others) - wanted:
+            unused[header] = f"it is not one of UCI's fields. {naming('trust', header)} adds it"
+    people = choices.people(survey)
+    people = None if people is None else people[rows]
+    inferred = []
+    for header in (header for header in others if header not in unused):
+        codes = list(survey.unknown_codes.get(header, ()))
+        column = survey.columns[header]
+        column = column if len(rows) == len(table) else Column.of(column.cells.gather(rows)).without(codes)
+        if why := why_unusable(column, people):
+            unused[header] = why
+        else:
+            inferred.append((column, infer_field(column, table.labels.get(header, header), codes, people)))
     known = built_in and _with_fields(built_in, columns)
-    described = [_where_there_is_an_outcome(found, header, outcomes) for header in others]
-    inferred = infer_schema(described, outcomes.header, found.audit.unknown_codes, known)
+    own = own_schema(inferred, outcome, known)
     if known is None or (known.name == uci_schema().name and not is_uci):
-        return inferred  # other patients in the embedded model's fields are another population
-    if inferred.fields != known.fields:
-        known = _changed(known, fields=inferred.fields, subgroups=inferred.subgroups)
-    return known
-
-
-def why_unused(table: Table, found: Examination, headers: Sequence[str], given: Schema | None) -> list[str]:
-    """A sentence for each of these columns, which are no field."""
-
-    def reason(header: str) -> str:
-        if header in found.audit.identifiers:
-            return f"it is an identifier. If it is a measurement, keep it with {naming('trust', header)}"
-        if header in table.mapped_from:
-            return "a field was computed from it"
-        if unusable := why_unusable(found.columns[header]):
-            return unusable
-        if given:
-            return "the schema has no such field"
-        if found.audit.is_uci_copy:
-            return f"it is not one of UCI's fields. {naming('trust', header)} adds it"
-        return "it never varies among the rows that have an outcome"
-
-    return [f"{header!r} is left out: {reason(header)}." for header in headers]
+        return own, unused  # other patients in the embedded model's fields are another population
+    return (_changed(known, fields=own.fields, subgroups=own.subgroups) if inferred else known), unused
 
 
 def naming(argument: str, header: str) -> str:
@@ -95,8 +115,8 @@ def as_own_cohort(cohort: Cohort, *, is_uci_copy: bool) -> Cohort:
     schema = cohort.schema
     changes: dict[str, object] = {}
     if schema.has_guideline:
-        has_values = ~np.isnan(cohort.rows).all(axis=0)
-        is_kept = has_values | np.isin(schema.names, schema.learnt.names)
+        is_kept = ~np.isnan(cohort.rows).all(axis=0) | np.isin(schema.names, schema.learnt.names)
+        is_kept &= [field.kind != "list" for field in schema.fields]  # no learner takes a list
         fields = [field.model_copy(update={"role": None, "learnt": True}) for field in schema.fields]
         changes["fields"] = [field for field, keep in zip(fields, is_kept, strict=True) if keep]
         cohort = replace(cohort, rows=np.ascontiguousarray(cohort.rows[:, is_kept]))
@@ -111,29 +131,26 @@ def as_own_cohort(cohort: Cohort, *, is_uci_copy: bool) -> Cohort:
     return replace(cohort, schema=_changed(schema, **changes))
 
 
-def _where_there_is_an_outcome(found: Examination, header: str, outcomes: Outcomes) -> Column:
-    """The column without the rows that are left out, so that a row of totals cannot change its kind."""
-    column = found.columns[header]
-    if not found.audit.rows_without_outcome:
-        return column
-    unknown = [float(code) for code in found.audit.unknown_codes.get(header, {})]
-    return Column.of(column.cells.filter(~np.isnan(outcomes.values))).without(unknown)
-
-
-def _built_in_schema(headers: Sequence[str], target: str) -> Schema | None:
-    """One that has a column for every field. A public table's schema is only for that table's own outcome."""
-    for schema in built_in_schemas():
-        has_all = len(field_columns(headers, schema, strict=False)) == len(schema.fields)
-        if has_all and (schema.name == uci_schema().name or outcome_header([target], schema)):
-            return schema
+def _why_barred(header: str, table: Table, survey: Survey, choices: ColumnChoices, outcome: Outcome) -> str | None:
+    if header in survey.identifiers and header not in choices.trusted:
+        return f"it is an identifier. If it is a measurement, keep it with {naming('trust', header)}"
+    if header in survey.possible_names and header not in choices.trusted:
+        return f"few patients share each value, as with names or places. If not, keep it with {naming('trust', header)}"
+    replaced_by = [name for name, sources in table.sources.items() if header in sources and name != outcome.name]
+    if replaced_by and header not in choices.asked_for:
+        return f"{replaced_by[0]!r} is computed from it. {naming('trust', header)} keeps both"
     return None
 
 
-def _has_uci_outcome(copy: Copy, outcomes: Outcomes) -> bool:
-    """Whether the table is the UCI patients with their angiogram as its outcome."""
-    is_known = ~np.isnan(outcomes.values)
-    agreeing = (outcomes.values == uci_cohort().outcomes[copy.patients])[is_known].mean()
-    return bool(copy.is_whole and copy.outcome_column == outcomes.header and agreeing >= _NEARLY_ALL)
+def _built_in_schema(table: Table, headers: list[str], target: str) -> tuple[Schema | None, dict[str, str]]:
+    """One that has a column for every field, with those columns. A public table's is only for its own outcome."""
+    if table.uci and (columns := {name: header for name, header in table.uci.columns.items() if header in headers}):
+        return uci_schema(), columns
+    for schema in built_in_schemas():
+        has_all = len(field_columns(headers, schema, strict=False)) == len(schema.fields)
+        if has_all and (schema.name == uci_schema().name or outcome_header([target], schema)):
+            return schema, field_columns(headers, schema)
+    return None, {}
 
 
 def _with_fields(schema: Schema, names: Collection[str]) -> Schema:
@@ -141,7 +158,7 @@ def _with_fields(schema: Schema, names: Collection[str]) -> Schema:
         return schema
     fields = [field for field in schema.fields if field.name in names]
     if not fields:
-        raise InputError("No field is left. Name fewer columns in `exclude=`.")
+        raise InputError("No field is left. Name fewer columns in `exclude=`, or more in `include=`.")
     subgroups = {name: edges for name, edges in schema.subgroups.items() if name in names}
     return _changed(schema, fields=fields, subgroups=subgroups, example=None)
 

@@ -2,81 +2,102 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
+import polars as pl
 
-from ...cells import CellEncoder, unknown_as_null
+from ...arrays import Ints
+from ...cells import CellEncoder, listed, unknown_as_null
 from ...errors import InputError
 from ...schema import MAX_FIELDS, RESERVED_NAMES, Field, Level, Outcome, Schema, spelling_key
-from ..audit import Column
+from ..audit import Column, Finding
 
 MAX_LEVELS = 40
+FEWEST_IN_A_LEVEL = 5
+"""A word that fewer people share may point to one of them, so it is never written or sent."""
+OTHER = "other"
 OWN_POPULATION = "Applies only to people like those that it was trained on."
+LONGEST_LABEL = 80
 _MOST_SPELLINGS_OF_YES_AND_NO = 10
 _YES_OR_NO = CellEncoder(Field(name="answer", kind="boolean"))
 _SEX = re.compile(r"(.*_)?(sex[eo]?|gender|geschlecht|(fe)?male|woman)(_.*)?")
-_AGE = re.compile(r"((patient|pt|baseline)_)?(age|alter|edad)(_?(years?|yrs?|y|group|band|cat(egory)?)|_(at|in)_.*)?")
 _MOST_SEXES = 4
-_LONGEST_LABEL = 80
 _LEAST_RANGE_OF_YEARS = 15
 """An age column that spans less is taken for bands."""
 
 
-def why_unusable(column: Column) -> str | None:
+def why_unusable(column: Column, people: Ints | None = None) -> str | None:
+    """`people` has a number for each row's person."""
     if column.size < 2:
         return "it never varies"
-    if column.numbers is None and column.size > MAX_LEVELS:
+    if column.numbers is not None or is_yes_or_no(column):
+        return None
+    common = len(common_values(column, people))
+    if common > MAX_LEVELS:
         return f"it is text with over {MAX_LEVELS} different values"
-    return None
+    return None if common else f"it is text, and none of its values is shared by {FEWEST_IN_A_LEVEL} people"
 
 
-def infer_schema(
-    columns: Sequence[Column], target: str, unknown_codes: Mapping[str, Collection[str]], known: Schema | None = None
-) -> Schema:
-    """The fields of `known`, then one for each usable column, for this table's own outcome and people."""
+def is_yes_or_no(column: Column) -> bool:
+    if column.size > _MOST_SPELLINGS_OF_YES_AND_NO:
+        return False
+    return {_YES_OR_NO.encode_or_nan(column.cell(code)) for code in range(column.size)} == {0, 1}
+
+
+def common_values(column: Column, people: Ints | None) -> Ints:
+    """The codes of the values that enough people share."""
+    codes = column.codes
+    if people is not None:
+        codes = pl.DataFrame({"code": codes, "person": people}).unique()["code"].to_numpy()
+    return np.flatnonzero(np.bincount(codes, minlength=column.size)[: column.size] >= FEWEST_IN_A_LEVEL)
+
+
+def on_rare_levels(headers: Sequence[str]) -> list[Finding]:
+    text = f"In {listed(headers)}, values that fewer than {FEWEST_IN_A_LEVEL} people have are pooled as {OTHER!r}."
+    return [Finding("rare_levels", text, tuple(headers))] if headers else []
+
+
+def infer_field(column: Column, label: str, unknown_codes: Collection[float], people: Ints | None) -> Field:
+    """A name and a kind. The user, or a prior, adds units and directions."""
+    name = column.name[:56] if column.name[:1].isalpha() else f"field_{column.name[:50]}".rstrip("_")
+    codes = tuple(f"{code:g}" for code in unknown_codes)
+    label = f"{label} (systolic)" if column.is_pressure else label
+    field = Field(name=name, kind="number", label=label[:LONGEST_LABEL], aliases=(column.header,), unknown_codes=codes)
+    if is_yes_or_no(column):
+        return field.model_copy(update={"kind": "boolean"})
+    if column.numbers is not None:
+        return field.model_copy(update={"unit": column.unit, **_limits_against(unknown_codes, column.numbers[0])})
+    common = common_values(column, people)
+    cells = unknown_as_null(column.cells.filter(np.isin(column.codes, common)))
+    rarest_first = cells.drop_nulls().alias("cell").value_counts().sort("count", "cell")
+    spellings = {spelling_key(cell): cell for cell in rarest_first["cell"]}
+    other = spellings.setdefault(OTHER, OTHER) if len(common) < column.size else ""
+    levels = tuple(Level(name=spellings[key]) for key in sorted(spellings))
+    return field.model_copy(update={"kind": "category", "levels": levels, "other_level": other})
+
+
+def own_schema(inferred: Sequence[tuple[Column, Field]], outcome: Outcome, known: Schema | None) -> Schema:
+    """The fields of `known`, and then the inferred ones under names that are free."""
     fields = list(known.fields) if known else []
     subgroups = dict(known.subgroups) if known else {}
-    for column in columns:
-        if why_unusable(column) is None:
-            name = _free_name(column.name, [*RESERVED_NAMES, *(field.name for field in fields)])
-            fields.append(_infer_field(column, name, tuple(unknown_codes.get(column.header, ()))))
-            if (edges := _subgroup_edges(column)) is not None:
-                subgroups[name] = edges
-    if not fields:
-        raise InputError(f"No column but {target!r} can be a field. Add columns of numbers or categories.")
-    if len(fields) > MAX_FIELDS:
-        raise InputError(f"The table has {len(fields)} fields, and the limit is {MAX_FIELDS}. `exclude=` drops some.")
+    if not 0 < (count := len(fields) + len(inferred)) <= MAX_FIELDS:
+        raise InputError(
+            f"The table has {count} fields, and the limit is {MAX_FIELDS}. Choose among them with `include=`."
+            if count
+            else f"No column but {outcome.name!r} can be a field. Add columns of numbers or categories."
+        )
+    for column, field in inferred:
+        name = _free_name(field.name, [*RESERVED_NAMES, *(each.name for each in fields)])
+        fields.append(field.model_copy(update={"name": name}))
+        if (edges := _subgroup_edges(column)) is not None:
+            subgroups[name] = edges
     return Schema(
-        name="own_cohort",
-        outcome=Outcome(
-            name=target, label=target[:_LONGEST_LABEL], meaning=f"the outcome {target[:_LONGEST_LABEL]!r} is present"
-        ),
-        population=OWN_POPULATION,
-        subgroups=subgroups,
-        fields=tuple(fields),
+        name="own_cohort", outcome=outcome, population=OWN_POPULATION, subgroups=subgroups, fields=tuple(fields)
     )
 
 
-def _infer_field(column: Column, name: str, unknown_codes: tuple[str, ...]) -> Field:
-    """A name and a kind. The user adds units and directions."""
-    header = column.header
-    field = Field(
-        name=name, kind="number", label=header[:_LONGEST_LABEL], aliases=(header,), unknown_codes=unknown_codes
-    )
-    if column.size <= _MOST_SPELLINGS_OF_YES_AND_NO:
-        answers = {_YES_OR_NO.encode_or_nan(column.cell(code)) for code in range(column.size)}
-        if answers == {0, 1}:
-            return field.model_copy(update={"kind": "boolean"})
-    if column.numbers is not None:
-        return field.model_copy(update=_limits_against(unknown_codes, column.numbers[0]))
-    rarest_first = unknown_as_null(column.cells).drop_nulls().alias("cell").value_counts().sort("count", "cell")
-    spellings = {spelling_key(cell): cell for cell in rarest_first["cell"]}
-    levels = tuple(Level(name=spellings[key]) for key in sorted(spellings))
-    return field.model_copy(update={"kind": "category", "levels": levels})
-
-
-def _limits_against(unknown_codes: Collection[str], least: float) -> dict[str, float]:
+def _limits_against(unknown_codes: Collection[float], least: float) -> dict[str, float]:
     """Limits that shut the codes out, so that a tool refuses the number that a table reads as unknown."""
     limits: dict[str, float] = {}
     for code in sorted(map(float, unknown_codes)):
@@ -93,7 +114,7 @@ def _subgroup_edges(column: Column) -> tuple[float, ...] | None:
     """No edges for sex or for bands of age; round thirds for an age; None for any other column."""
     if _SEX.fullmatch(column.name) and column.size <= _MOST_SEXES:
         return ()
-    if not _AGE.fullmatch(column.name):
+    if not column.is_age:
         return None
     if column.numbers is None or column.size <= _MOST_SEXES:
         return ()
@@ -102,8 +123,7 @@ def _subgroup_edges(column: Column) -> tuple[float, ...] | None:
     return tuple(np.unique(5 * np.round(thirds / 5) if is_in_years else thirds).tolist())
 
 
-def _free_name(name: str, taken: Collection[str]) -> str:
-    stem = name[:56] if name[:1].isalpha() else f"field_{name[:50]}".rstrip("_")
+def _free_name(stem: str, taken: Collection[str]) -> str:
     choices = [stem, f"{stem}_value", *(f"{stem}_{number}" for number in range(2, len(taken) + 3))]
     taken_keys = set(map(spelling_key, taken))
     return next(choice for choice in choices if spelling_key(choice) not in taken_keys)

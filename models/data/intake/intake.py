@@ -1,4 +1,4 @@
-"""Audits a table and makes it a cohort. Every row is either in the cohort or left out with its reason."""
+"""Audits a table and makes it a cohort."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,48 +7,40 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Floats, Ints
+from ...arrays import Ints
 from ...cells import listed
 from ...errors import InputError
-from ...schema import Cohort, Schema, built_in_schemas
-from ...uci import Copy, has_uci_fields, uci_cohort, uci_schema
+from ...prior import Prior
+from ...schema import Cohort, Outcome, Schema
+from ...uci import has_uci_fields, uci_cohort, uci_schema
 from ..audit import (
     Audit,
-    Examination,
+    Column,
+    Finding,
     Outcomes,
+    Survey,
     distinct_rows,
     examine,
-    in_rows,
-    number_people,
+    find_leak,
     outcome_header,
     read_outcomes,
+    survey_columns,
+    usual_outcome,
 )
-from ..tables import Encoded, Table, encode_rows, interpret
-from .fields import ColumnChoices, choose_schema, naming, why_unused
+from ..tables import Table
+from ..uci_step import repair_copy
+from .fields import ColumnChoices, infer_schema, naming, narrow_schema
+from .infer import LONGEST_LABEL, on_rare_levels
+from .prior import apply_prior, prior_by_header
+from .rows import Flow, LeftOut, read_fields
 
 Purpose = Literal["train", "test", "as_given"]
-"""`train` refuses leaks and tiny tables. `test` refuses leaks. `as_given` only tells, and repairs no UCI copy."""
+"""`train` refuses leaks and tiny tables. `test` refuses leaks. `as_given` only tells, and keeps a UCI copy's faults."""
 
 FEWEST_OF_EACH_OUTCOME = 15
-_MOST_IMPOSSIBLE = 0.2
-"""If a larger share of a column is past its field's limits, that is another unit and not some slips."""
-_LINES_SHOWN = 8
-
-
-@dataclass(frozen=True, eq=False)
-class LeftOut:
-    reason: str
-    lines: Ints
-    counted_in: str
-    """What `lines` counts: lines of a file, or rows of a sheet or frame."""
-
-    def __str__(self) -> str:
-        shown = ", ".join(map(str, self.lines[:_LINES_SHOWN].tolist()))
-        if len(self.lines) > _LINES_SHOWN:
-            shown += f" and {len(self.lines) - _LINES_SHOWN:,} more"
-        if len(self.lines) == 1:
-            return f"1 row is left out, because {self.reason}: {self.counted_in} {shown}."
-        return f"{len(self.lines):,} rows are left out, because {self.reason}: {self.counted_in}s {shown}."
+FEWEST_WITH_A_PRIOR = 5
+_NEARLY_ALL = 0.85
+_ABOUT_THE_COHORT = ("repair", "repeats", "people", "unknown_codes", "rare_levels", "leak")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +51,7 @@ class Intake:
     rows: Ints
     """Their positions in the table that came in."""
     left_out: list[LeftOut]
+    """Every other row that was read, in the order of the steps that left them out."""
     columns: dict[str, str]
     """The header of each field that the table has."""
     outcome_column: str
@@ -67,14 +60,25 @@ class Intake:
     is_uci_copy: bool
     """Whether these are the UCI patients, with hardly another among them."""
     uci_patients: Ints | None
-    """Each patient's position in `uci_cohort()`, or -1. None unless ten or more are found there."""
+    """Each patient's position in `uci_cohort()`, or -1. None if none is found there."""
     audit: Audit
-    notes: list[str]
+    findings: list[Finding]
     """What the audit found, and what was done about it."""
+    prior: Prior | None
+    """The prior in the names and units of the cohort's schema."""
 
     @property
-    def identifiers(self) -> list[str]:
-        return [header for header in self.audit.identifiers if header in self.unused_columns]
+    def rows_read(self) -> int:
+        return len(self.cohort) + sum(step.count for step in self.left_out)
+
+    @property
+    def notes(self) -> list[str]:
+        return [finding.text for finding in self.findings]
+
+    @property
+    def cohort_findings(self) -> list[Finding]:
+        """Those that a paper's methods should state. They hold no expression or option."""
+        return [finding for finding in self.findings if finding.kind in _ABOUT_THE_COHORT]
 
 
 def take_in(
@@ -85,210 +89,237 @@ def take_in(
     positive: str | None = None,
     group: str | None = None,
     site: str | None = None,
+    include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     trust: Sequence[str] = (),
+    prior: Prior | None = None,
+    recognise: bool = True,
     purpose: Purpose = "train",
 ) -> Intake:
-    """Make a cohort of a table's patients, in the fields of `schema` or of one inferred from the columns.
+    """Make a cohort of a table's patients.
 
-    `target` is the outcome's column, and `positive` its values that mean yes. `group` names each row's person, and
-    `site` its hospital. `exclude` leaves columns out. `trust` keeps those that look like a leak or an identifier.
+    Args:
+        table: As `read_table` gives it.
+        schema: The cohort's fields. Without one, they are inferred from the columns.
+        target: The outcome's column. By default it is one with a usual name.
+        positive: The outcome's values that mean yes, with commas.
+        group: The column that names each row's person.
+        site: The column that names each row's hospital.
+        include: The only columns that may be fields.
+        exclude: Columns to leave out.
+        trust: Columns to keep though they look like a leak or an identifier.
+        prior: Its identifiers are left out, and its columns that follow the outcome are refused.
+        recognise: Whether an inferred schema may be a built-in one, with a copy of the UCI patients repaired.
+        purpose: What the cohort is for, which decides what is refused.
     """
-    choices = ColumnChoices(
-        group=None if group is None else table.find(group),
-        site=None if site is None else table.find(site),
-        excluded={table.find(name) for name in exclude},
-        trusted={table.find(name) for name in trust},
-    )
-    target = _usual_target(table, schema) if target is None else table.find(target)
-    found = examine(table, target, positive, schema)
-    target = _settle_target(table, target, found.copy)
-    outcomes = _read_outcomes(table, target, positive, found)
-    rows, left_out = _choose_rows(table, outcomes, found, purpose)
+    choices = ColumnChoices.read(table, group, site, include, exclude, trust)
+    target = None if target is None else table.find(target)
+    as_read = table
+    table = repair_copy(table, target, table.cells.columns if purpose == "as_given" else choices.trusted)
+    patients = table.uci.patients if table.uci else None
+    if not (has_uci_fields(schema) if schema else recognise):
+        table = replace(table, cells=as_read.cells, uci=None)
+    outcomes = _read_outcomes(table, usual_outcome(table, schema) if target is None else target, positive)
+    target = outcomes.header
+    said = prior_by_header(prior, table) if prior else {}
+    survey = survey_columns(table, target, schema, [header for header in said if said[header].role == "identifier"])
+    later = {header: said[header].reason for header in said if said[header].role == "outcome_or_later"}
+    later |= {name: "" for name, sources in table.sources.items() if later.keys() & set(sources)}
+    flow = _choose_rows(table, survey, outcomes, purpose)
 
-    chosen = choose_schema(table, found, outcomes, schema, choices)
-    copy = _copy_to_read(found.copy, chosen, set(table.cells.columns) if purpose == "as_given" else choices.trusted)
-    values, columns, read_notes = _read_fields(table, chosen, target, rows, copy)
-    is_lacking = np.isnan(values[:, [field.required for field in chosen.fields]]).any(axis=1)
-    if is_lacking.any() and purpose != "as_given":  # the tools refuse such a patient, so no figure may count one
-        left_out.append(LeftOut("a required value is impossible", table.lines[rows[is_lacking]], table.counted_in))
-        rows = rows[~is_lacking]
-        values = values[~is_lacking]
-    patients = found.copy.patients[rows] if found.copy else None
-    sites = _sites(table, choices.site, rows, patients)
-    cohort = Cohort(chosen, values, outcomes.values[rows].astype(np.int8), sites, _people(found, choices.group, rows))
-    unused = [header for header in table.cells.columns if header != target and header not in columns.values()]
+    if schema:
+        chosen = narrow_schema(schema, survey, choices)
+        unused = dict.fromkeys(survey.columns.keys() - survey.fields.keys(), "the schema has no such field")
+    else:
+        parts = _parts_of_the_outcome(table, outcomes, flow.rows, choices, later)
+        offered = replace(choices, set_aside=choices.set_aside | parts.keys())
+        is_uci = _has_uci_outcome(table, outcomes)
+        chosen, unused = infer_schema(
+            table, survey, offered, _outcome(outcomes), flow.rows, recognise=recognise, is_uci=is_uci
+        )
+        unused |= parts
+    values, columns, read_findings = read_fields(table, chosen, survey, target, flow.rows)
+    for field, column in zip(chosen.fields, values.T, strict=True):
+        if field.required and purpose != "as_given":  # the tools refuse such a patient, so no figure may count one
+            flow.leave_out("required", f"{field.name}, which is required, is missing or impossible", np.isnan(column))
+    rows = flow.rows
+    people = _people(table, survey, choices, rows)
+    sites = _sites(table, choices.site, rows)
+    cohort = Cohort(chosen, np.ascontiguousarray(values[rows]), outcomes.values[rows].astype(np.int8), sites, people)
 
-    findings = [finding for finding in found.audit.findings if outcomes.why_missing not in finding]
-    notes = [*table.notes, *findings, *read_notes, *map(str, left_out)]
+    audit = examine(table, survey, outcomes, list(columns.values()))
     if purpose != "as_given":
-        untrusted = {header: name for name, header in columns.items() if header not in choices.trusted}
-        _refuse_leaks(found, copy, untrusted, is_schema_given=schema is not None)
+        _refuse_leaks(table, audit, later, columns, choices, can_exclude=schema is None)
     if purpose == "train":
-        _refuse_identifiers(found, set(columns.values()) - choices.trusted)
-        _check_size(cohort)
-        notes += why_unused(table, found, [header for header in unused if header not in choices.set_aside], schema)
-    person = found.audit.person_column if choices.group is None else choices.group
-    if person is not None:
-        notes.append(f"One person's rows, as {person!r} shows them, stay in one fold.")
+        _refuse_identifiers(survey, set(columns.values()) - choices.trusted)
+        _check_size(cohort, has_prior=prior is not None)
+
+    findings = [Finding("reading", note) for note in table.notes]
+    findings += [finding for finding in audit.findings if finding.kind != "people" or choices.group is None]
+    findings += [*read_findings, *_on_rows(table, cohort, outcomes, flow, choices)]
+    findings += on_rare_levels([columns[name] for name in columns if chosen.field(name).other_level])
+    if purpose == "train":
+        findings += [
+            Finding("unused", f"{header!r} is left out: {unused[header]}.", (header,))
+            for header in survey.columns
+            if header in unused and header not in choices.set_aside
+        ]
+    if prior:
+        cohort, prior, notes = apply_prior(prior, cohort, table.take(rows), columns)
+        findings += [Finding("prior", note) for note in notes]
+    findings.append(Finding("checks", audit.checked))
     return Intake(
         cohort=cohort,
-        table=table if np.array_equal(rows, np.arange(len(table))) else table.take(rows),
+        table=as_read if np.array_equal(rows, np.arange(len(table))) else as_read.take(rows),
         rows=rows,
-        left_out=left_out,
+        left_out=flow.left_out,
         columns=columns,
         outcome_column=target,
-        unused_columns=unused,
-        is_uci_copy=bool(found.copy and found.copy.is_whole),
-        uci_patients=patients,
-        audit=found.audit,
-        notes=notes,
+        unused_columns=[header for header in survey.columns if header not in columns.values()],
+        is_uci_copy=bool(table.uci and table.uci.is_whole),
+        uci_patients=None if patients is None else patients[rows],
+        audit=audit,
+        findings=findings,
+        prior=prior,
     )
 
 
-def _usual_target(table: Table, schema: Schema | None) -> str | None:
-    schemas = [schema, uci_schema()] if schema else built_in_schemas()
-    return next(filter(None, (outcome_header(table.cells.columns, each) for each in schemas)), None)
-
-
-def _settle_target(table: Table, target: str | None, copy: Copy | None) -> str:
-    if target is not None:
-        return target
-    if copy and copy.outcome_column is not None:
-        return copy.outcome_column
-    # From the last, where an outcome usually is, because a long list is cut short.
-    headers = listed(reversed(table.cells.columns))
-    raise InputError(f"Name the outcome's column with `target=`. From the last, the columns are {headers}.")
-
-
-def _read_outcomes(table: Table, target: str, positive: str | None, found: Examination) -> Outcomes:
+def _read_outcomes(table: Table, target: str | None, positive: str | None) -> Outcomes:
     """The user's word on the outcome comes before what matching a copy shows."""
-    negative = table.coding.negative if table.coding else None
-    matched = found.copy.outcome_cells if found.copy and not table.coding and target not in table.computed else {}
-    if matched and positive is None and found.audit.outcome_inverted and not outcome_header([target], uci_schema()):
-        ill = next(cell for cell, is_ill in matched.items() if is_ill)
-        well = next(cell for cell, is_ill in matched.items() if not is_ill)
+    if target is None:
+        headers = listed(reversed(table.cells.columns))  # an outcome is usually last, and a long list is cut short
+        raise InputError(f"Name the outcome's column with `target=`. From the last, the columns are {headers}.")
+    copy = None if table.coding or target in table.computed else table.uci
+    if copy and copy.outcome_inverted and positive is None and not outcome_header([target], uci_schema()):
+        ill = next(cell for cell, is_ill in copy.outcome_cells.items() if is_ill)
+        well = next(cell for cell, is_ill in copy.outcome_cells.items() if not is_ill)
         raise InputError(
             f"{target!r} is {ill!r} for the UCI patients who had disease, so it may be inverted or mean health. "
             f'Give `positive="{ill}"` to predict disease, or `positive="{well}"` to take it as it is.'
         )
-    return read_outcomes(table.cells[target], positive, negative=negative, matched=matched)
+    negative = table.coding.negative if table.coding else None
+    return read_outcomes(table.cells[target], positive, negative=negative, matched=copy.outcome_cells if copy else None)
 
 
-def _choose_rows(table: Table, outcomes: Outcomes, found: Examination, purpose: Purpose) -> tuple[Ints, list[LeftOut]]:
-    """The rows that have an outcome, less a UCI copy's repeats; and the others, by reason."""
-    has_outcome = ~np.isnan(outcomes.values)
-    rows = np.flatnonzero(has_outcome)
-    left_out = [LeftOut(outcomes.why_missing, table.lines[~has_outcome], table.counted_in)]
-    copy = found.copy
-    if copy and purpose != "as_given":
-        who = _each_stranger_apart(copy)
-        described = [column.codes for header, column in found.columns.items() if header not in found.audit.identifiers]
-        firsts = rows[distinct_rows([codes[rows] for codes in (who, *described)])]
-        repeats = table.lines[np.setdiff1d(rows, firsts, assume_unique=True)]
-        left_out.append(LeftOut("each repeats a UCI patient", repeats, table.counted_in))
-        rows = firsts[who[firsts].argsort(kind="stable")] if purpose == "train" else firsts  # so all copies share folds
-    return rows, [each for each in left_out if len(each.lines)]
+def _outcome(outcomes: Outcomes) -> Outcome:
+    label = outcomes.header[:LONGEST_LABEL]
+    *others, last = ["yes"] if outcomes.positive in (["1"], ["true"]) else outcomes.positive
+    values = f"{', '.join(others)} or {last}" if others else last
+    return Outcome(name=outcomes.header, label=label, meaning=f'the recorded "{label}" is {values}')
 
 
-def _each_stranger_apart(copy: Copy) -> Ints:
+def _has_uci_outcome(table: Table, outcomes: Outcomes) -> bool:
+    """Whether the table is the UCI patients with their angiogram as its outcome."""
+    if not table.uci or not table.uci.is_whole or table.uci.outcome_column != outcomes.header:
+        return False
+    agrees = outcomes.values == uci_cohort().outcomes[table.uci.patients]
+    return bool(agrees[~np.isnan(outcomes.values)].mean() >= _NEARLY_ALL)
+
+
+def _choose_rows(table: Table, survey: Survey, outcomes: Outcomes, purpose: Purpose) -> Flow:
+    """The rows that have an outcome, less those that repeat a UCI patient."""
+    flow = Flow(table)
+    fault = "missing, or neither yes nor no" if outcomes.unclear else "missing"
+    flow.leave_out("no_outcome", f"the outcome {outcomes.header!r} is {fault}", np.isnan(outcomes.values))
+    if table.uci and purpose != "as_given":
+        who = _each_stranger_apart(table.uci.patients)
+        described = [column.codes for header, column in survey.columns.items() if header not in survey.identifiers]
+        firsts = distinct_rows([who, np.nan_to_num(outcomes.values, nan=-1).astype(int), *described])
+        flow.leave_out("repeat", "each repeats a UCI patient", ~np.isin(np.arange(len(table)), firsts))
+        if purpose == "train" and table.uci.is_whole:  # so that all copies have the same folds
+            flow.rows = flow.rows[who[flow.rows].argsort(kind="stable")]
+    return flow
+
+
+def _each_stranger_apart(patients: Ints) -> Ints:
     """A number for each row's person: UCI's patients in their order, and then the others."""
-    return np.where(copy.patients >= 0, copy.patients, len(uci_cohort()) + np.arange(len(copy.patients)))
+    return np.where(patients >= 0, patients, len(uci_cohort()) + np.arange(len(patients)))
 
 
-def _copy_to_read(copy: Copy | None, schema: Schema, as_given: set[str]) -> Copy | None:
-    """The match as far as it bears on this schema. The columns in `as_given` keep their filled gaps."""
-    if copy is None or not has_uci_fields(schema):
-        return None
-    columns = {name: header for name, header in copy.columns.items() if name in schema.names}
-    is_repaired = [name in columns and columns[name] not in as_given for name in uci_schema().names]
-    return replace(copy, columns=columns, published_fields=copy.published_fields & is_repaired)
+def _parts_of_the_outcome(
+    table: Table, outcomes: Outcomes, rows: Ints, choices: ColumnChoices, later: dict[str, str]
+) -> dict[str, str]:
+    """The columns that the outcome is computed from and that give it away, each with why it is left out."""
+    parts: dict[str, str] = {}
+    is_ill = outcomes.values[rows].astype(int)
+    for header in set(table.sources.get(outcomes.header, ())) - choices.trusted:
+        column = Column.of(table.cells[header].gather(rows))
+        settles_it = (
+            not column.is_measurement and not np.isin(column.codes[is_ill == 1], column.codes[is_ill == 0]).all()
+        )
+        if settles_it or header in later or find_leak(column.cells, is_ill):
+            parts[header] = f"it gives away the outcome, which is computed from it. {naming('trust', header)} keeps it"
+    return parts
 
 
-def _read_fields(
-    table: Table, schema: Schema, target: str, rows: Ints, copy: Copy | None
-) -> tuple[Floats, dict[str, str], list[str]]:
-    """These rows as numbers, the header of each field, and notes on what was done."""
-    interpretation = interpret(table, schema, target, copy=copy)
-    encoded = encode_rows(table, interpretation)
-    values = np.ascontiguousarray(encoded.rows[rows])
-    said_by_audit = copy.notes(table.coding is not None) if copy else []
-    notes = [note for note in [*interpretation.notes, *encoded.notes] if note not in said_by_audit]
-    notes += _settle_refusals(encoded, table, rows, schema)
-    # What a public copy made up is not safe to learn from, even where the user names a coding.
-    if copy and copy.made_up[rows].any():
-        made_up = copy.made_up[rows]
-        for name in copy.columns:
-            values[made_up[:, uci_schema().names.index(name)], schema.names.index(name)] = np.nan
-        notes.append(f"The table is repaired: {made_up.sum():,} values that UCI never measured are unknown again.")
-    return values, interpretation.columns, notes
-
-
-def _settle_refusals(encoded: Encoded, table: Table, rows: Ints, schema: Schema) -> list[str]:
-    """A few numbers past a field's limits are unknown, and are told of. Any other bad cell is an error."""
-    notes: list[str] = []
-    for refusals in encoded.refusals:
-        counted = np.flatnonzero(np.isin(refusals.rows, rows))
-        are_slips = len(counted) <= max(1, _MOST_IMPOSSIBLE * table.cells[refusals.header].count())
-        fatal = counted[~(refusals.out_of_limits[counted] & are_slips)]
-        if len(fatal):
-            place = f"{table.name}, {table.place(int(refusals.rows[fatal[0]]))}, column {refusals.header!r}"
-            more = f" The column has {len(fatal) - 1:,} more such cells." if len(fatal) > 1 else ""
-            raise InputError(f"{place}: {refusals.messages[int(fatal[0])]}{more}")
-        if len(counted):
-            notes.append(
-                f"{refusals.header!r} is read as unknown in {in_rows(len(counted))}, first on "
-                f"{table.place(int(refusals.rows[counted[0]]))}: it is not {schema.field(refusals.field).allowed}."
-            )
-    return notes
-
-
-def _people(found: Examination, group: str | None, rows: Ints) -> Ints | None:
-    if group is not None:
-        return number_people(found.columns[group])[rows]
-    if found.copy is None:
-        return None if found.people is None else found.people[rows]
-    people = _each_stranger_apart(found.copy)[rows]
+def _people(table: Table, survey: Survey, choices: ColumnChoices, rows: Ints) -> Ints | None:
+    people = choices.people(survey)
+    if people is not None:
+        return people[rows]
+    people = _each_stranger_apart(table.uci.patients)[rows] if table.uci else rows
     return people if len(np.unique(people)) < len(people) else None
 
 
-def _sites(table: Table, site: str | None, rows: Ints, patients: Ints | None) -> NDArray[np.str_] | None:
+def _sites(table: Table, site: str | None, rows: Ints) -> NDArray[np.str_] | None:
     if site is not None:
         return table.cells[site].gather(rows).fill_null("not given").to_numpy().astype(str)
-    hospitals = uci_cohort().sites if patients is not None and (patients >= 0).all() else None
-    return None if hospitals is None else hospitals[patients]
+    hospitals = uci_cohort().sites if table.uci and (table.uci.patients[rows] >= 0).all() else None
+    return None if hospitals is None or not table.uci else hospitals[table.uci.patients[rows]]
 
 
-def _refuse_leaks(found: Examination, copy: Copy | None, untrusted: dict[str, str], *, is_schema_given: bool) -> None:
-    """`untrusted` gives the field of each header."""
-    published = np.array(uci_schema().names)[copy.published_fields].tolist() if copy else []
-    repaired = {found.audit.fields.get(name) for name in published}
-    for header in found.audit.leaking_columns:
-        if header in untrusted and (header in found.leaks or header not in repaired):
-            how = found.leaks.get(header, f"{header!r} gives the outcome away: its gaps were filled from it.")
-            others = [name for name in found.leaks if name in untrusted and name != header]
-            dropping = naming("map", f"{untrusted[header]}=NULL") if is_schema_given else naming("exclude", header)
-            also = f" The same goes for {listed(others)}." if others else ""
-            raise InputError(
-                f"{how} A model would score well here and fail on new patients. "
-                f"Drop it with {dropping} or, if it is truly known before the diagnosis, "
-                f"keep it with {naming('trust', header)}.{also}"
-            )
+def _on_rows(table: Table, cohort: Cohort, outcomes: Outcomes, flow: Flow, choices: ColumnChoices) -> list[Finding]:
+    findings = [Finding("left_out", str(step)) for step in flow.left_out]
+    if outcomes.unclear:
+        findings.append(Finding("outcome", f"Neither yes nor no: {listed(outcomes.unclear, 8)}."))
+    if table.uci and table.uci.blanked:
+        text = f"The table is repaired: {table.uci.blanked:,} values that UCI never measured are unknown again."
+        findings.append(Finding("repair", text))
+    if choices.group is not None:
+        findings.append(Finding("people", f"Rows with the same {choices.group!r} are one person's, and share a fold."))
+    count = f"{cohort.outcomes.sum():,} of the {len(cohort):,} patients"
+    return [*findings, Finding("outcome", f"The outcome is {outcomes.header!r}, which {count} have.")]
 
 
-def _refuse_identifiers(found: Examination, untrusted: set[str]) -> None:
+def _refuse_leaks(
+    table: Table,
+    audit: Audit,
+    later: dict[str, str],
+    columns: dict[str, str],
+    choices: ColumnChoices,
+    *,
+    can_exclude: bool,
+) -> None:
+    """`later` has the prior's reason for each column that it says follows the outcome."""
+    filled = table.uci.leaking_columns if table.uci else []
+    leaks = {header: f"{header!r} gives the outcome away: its gaps were filled from it." for header in filled}
+    for header, reason in later.items():
+        leaks[header] = f"The prior says that {header!r} is known only with or after the outcome. {reason}".strip()
+    leaks |= {finding.columns[0]: finding.text for finding in audit.findings if finding.kind == "leak"}
+    refused = {header: name for name, header in columns.items() if header in leaks and header not in choices.trusted}
+    for header, name in refused.items():
+        dropping = naming("exclude", ",".join(refused)) if can_exclude else naming("map", f"{name}=NULL")
+        also = f" The same goes for {listed(list(refused)[1:])}." if len(refused) > 1 else ""
+        raise InputError(
+            f"{leaks[header]}{also} A model would score well here and fail on new patients. Give {dropping} or, for a "
+            f"column that is truly known before the outcome, {naming('trust', header)}."
+        )
+
+
+def _refuse_identifiers(survey: Survey, untrusted: set[str]) -> None:
     """Only a schema that the user gave can have made one a field."""
-    for header in untrusted.intersection(found.audit.identifiers):
+    for header in untrusted.intersection(survey.identifiers):
         raise InputError(
             f"The schema has a field for {header!r}, which is an identifier and must not go into a bundle. Drop it "
             f"with {naming('exclude', header)} or, if it is a measurement, keep it with {naming('trust', header)}."
         )
 
 
-def _check_size(cohort: Cohort) -> None:
+def _check_size(cohort: Cohort, *, has_prior: bool) -> None:
     rarer = np.bincount(cohort.outcomes, minlength=2).min()
-    if rarer < FEWEST_OF_EACH_OUTCOME:
+    fewest = FEWEST_WITH_A_PRIOR if has_prior else FEWEST_OF_EACH_OUTCOME
+    if rarer < fewest:
+        taught = "" if has_prior else f", or {FEWEST_WITH_A_PRIOR} with `prior=`"
         raise InputError(
             f"Too few rows to train and test: {rarer} of {len(cohort)} have the rarer outcome. "
-            f"Give at least {FEWEST_OF_EACH_OUTCOME} with each outcome; a useful model needs hundreds."
+            f"Give at least {fewest} with each outcome{taught}."
         )

@@ -1,0 +1,92 @@
+"""Finds rows whose measurements are far closer than chance allows, as those of one person's visits are."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from .column import Column
+
+_FEWEST_MEASUREMENTS = 3
+_MOST_TIED = 0.3
+"""A column in which a larger share of the rows have one value, or none, says little of who is who."""
+_LEAST_OF_ITS_OWN = 0.4
+"""The share of a column's spread that the earlier ones must not explain. A body mass index has less."""
+_LARGEST_BLOCK = 1500
+_ROUNDS_OF_WEIGHTING = 3
+_TIMES_CHANCE_TO_PROVE = 10
+_TIMES_CHANCE_TO_LINK = 3
+_MOST_LINKED_BY_CHANCE = 0.15
+
+
+def near_copies(columns: Sequence[Column], rows: Ints) -> tuple[Ints, Ints]:
+    """The two ends of each such pair, among these rows."""
+    columns = [
+        column for column in columns if column.is_measurement and _counts(column).max() < _MOST_TIED * len(column.codes)
+    ]
+    pairs = [np.empty((2, 0), int)]
+    if len(columns) >= _FEWEST_MEASUREMENTS and len(rows) > 2 * len(columns):
+        random = np.random.default_rng(0)
+        points = np.array([_percentiles(column, rows, random) for column in columns]).T
+        everyone = np.arange(len(rows))
+        for _ in range(1 if len(rows) <= _LARGEST_BLOCK else 3):  # each cut parts some pairs, so cut in several ways
+            for block in _blocks(points, everyone, random):
+                pairs.append(rows[block[_close_pairs(points[block], random)]])
+                if not pairs[1].size:  # the first block stands for the table
+                    return pairs[0][0], pairs[0][1]
+    starts, ends = np.hstack(pairs)
+    return starts, ends
+
+
+def _counts(column: Column) -> Ints:
+    return np.append(column.counts, column.is_gap.sum())
+
+
+def _percentiles(column: Column, rows: Ints, random: np.random.Generator) -> Floats:
+    """Ties are broken at random, and a gap lies anywhere, so that neither makes rows close."""
+    widths = np.append(column.counts / column.counts.sum(), 1)
+    starts = np.append(widths[:-1].cumsum() - widths[:-1], 0)
+    codes = column.codes[rows]
+    return starts[codes] + widths[codes] * random.random(len(rows))
+
+
+def _blocks(points: Floats, rows: Ints, random: np.random.Generator) -> Iterator[Ints]:
+    """Sets of similar rows, small enough to compare each with each."""
+    if len(rows) <= _LARGEST_BLOCK:
+        yield rows
+        return
+    order = points[rows, random.integers(points.shape[1])].argpartition(len(rows) // 2)
+    for half in np.split(rows[order], [len(rows) // 2]):
+        yield from _blocks(points, half, random)
+
+
+def _close_pairs(points: Floats, random: np.random.Generator) -> Ints:
+    """Chance is what the same points show with each of their principal components shuffled."""
+    points = (points - points.mean(axis=0)) / points.std(axis=0)
+    points = points[:, np.abs(np.linalg.qr(points, "r").diagonal()) > _LEAST_OF_ITS_OWN * len(points) ** 0.5]
+    if points.shape[1] < _FEWEST_MEASUREMENTS:
+        return np.empty((2, 0), int)
+    weighted = points
+    for _ in range(_ROUNDS_OF_WEIGHTING):  # a height changes less between visits than a pressure, and counts for more
+        nearest = _squared_distances(weighted).argmin(axis=1)
+        weighted = points / (np.abs(points - points[nearest]).mean(axis=0) + 0.07)
+    components = weighted @ np.linalg.svd(weighted, full_matrices=False).Vh.T
+    distances = _squared_distances(weighted)
+    radii = np.sort(distances.min(axis=1))
+    by_chance = np.sort(_squared_distances(random.permuted(components, axis=0)).min(axis=1)).searchsorted(radii) + 3
+    times_chance = np.arange(1, len(radii) + 1) / by_chance
+    is_linking = (times_chance >= _TIMES_CHANCE_TO_LINK) & (by_chance <= 3 + _MOST_LINKED_BY_CHANCE * len(radii))
+    if times_chance.max() < _TIMES_CHANCE_TO_PROVE or not is_linking.any():
+        return np.empty((2, 0), int)
+    return np.array(np.nonzero(distances <= radii[is_linking].max()))
+
+
+def _squared_distances(points: Floats) -> Floats:
+    """From each point to each other one."""
+    points = points.astype(np.float32)
+    squares = (points**2).sum(axis=1)
+    distances = points @ (-2 * points.T)
+    distances += squares
+    distances += squares[:, None]
+    np.fill_diagonal(distances, np.inf)
+    return distances

@@ -1,0 +1,105 @@
+"""Which of a table's rows are patients. Every row is either one of them or left out with its reason."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ...cells import CellEncoder
+from ...errors import InputError
+from ...schema import Schema
+from ...uci import uci_schema
+from ..audit import Finding, Survey, in_rows
+from ..tables import Table, encode_rows, interpret
+
+_LINES_SHOWN = 8
+_MOST_IMPOSSIBLE = 0.2
+"""If a larger share of a column is past its field's limits, that is another unit and not some slips."""
+
+LeftOutKind = Literal["where", "no_outcome", "repeat", "required"]
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOut:
+    """One step in the flow of patients."""
+
+    kind: LeftOutKind
+    reason: str
+    """Completes "left out, because ...", with no expression and no cell in it."""
+    lines: Ints
+    counted_in: str
+    """What `lines` counts: lines of a file, or rows of a sheet or frame."""
+    condition: str = ""
+    """The expression of a `where`."""
+
+    @property
+    def count(self) -> int:
+        return len(self.lines)
+
+    def __str__(self) -> str:
+        if self.kind == "where":
+            return f"The condition ({self.condition}) leaves out {in_rows(self.count)}."
+        shown = ", ".join(map(str, self.lines[:_LINES_SHOWN].tolist()))
+        if self.count > _LINES_SHOWN:
+            shown += f" and {self.count - _LINES_SHOWN:,} more"
+        if self.count == 1:
+            return f"1 row is left out, because {self.reason}: {self.counted_in} {shown}."
+        return f"{self.count:,} rows are left out, because {self.reason}: {self.counted_in}s {shown}."
+
+
+class Flow:
+    """The rows that are still in, as positions in the table, and those that have gone."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self.rows: Ints = np.arange(len(table))
+        self.left_out = [
+            LeftOut("where", "they do not meet a condition", condition.lines, table.counted_in, condition.text)
+            for condition in table.conditions
+        ]
+
+    def leave_out(self, kind: LeftOutKind, reason: str, is_out: Bools) -> None:
+        """`is_out` is for each of the table's rows."""
+        is_out = is_out[self.rows]
+        if is_out.any():
+            self.left_out.append(LeftOut(kind, reason, self._table.lines[self.rows[is_out]], self._table.counted_in))
+            self.rows = self.rows[~is_out]
+        if not len(self.rows):
+            raise InputError(f"No patient is left. {self.left_out[-1]}")
+
+
+def read_fields(
+    table: Table, schema: Schema, survey: Survey, target: str | None, rows: Ints
+) -> tuple[Floats, dict[str, str], list[Finding]]:
+    """Every row as numbers, the header of each field, and what was done. Only a cell in `rows` can be an error.
+
+    A few numbers past a field's limits are unknown, as is a gap in a required field. Any other bad cell is an error.
+    """
+    copy = table.uci.copy if table.uci else None
+    for field in (field for field in schema.fields if field.other_level and field.aliases[0] in table.cells):
+        cells = table.cells[field.aliases[0]]
+        rare = [cell for cell in cells.drop_nulls().unique() if CellEncoder(field).refuses(cell)]
+        table = replace(table, cells=table.cells.with_columns(cells.replace(rare, field.other_level)))
+    interpretation = interpret(table, schema, target, copy=copy)
+    encoded = encode_rows(table, interpretation)
+    said = copy.notes(table.coding is not None) if copy else []
+    findings = [Finding("reading", note) for note in [*interpretation.notes, *encoded.notes] if note not in said]
+    for name in copy.columns if copy else ():
+        if name in schema.names:
+            encoded.rows[copy.made_up[:, list(uci_schema().names).index(name)], schema.names.index(name)] = np.nan
+    for refusals in encoded.refusals:
+        header = refusals.header
+        column = survey.columns[header]
+        is_gap = column.is_gap[refusals.rows] & ~np.isin(refusals.rows, column.strays)
+        counted = np.flatnonzero(np.isin(refusals.rows, rows) & ~is_gap)
+        are_slips = len(counted) <= max(1, _MOST_IMPOSSIBLE * column.cells.count())
+        fatal = counted[~(refusals.out_of_limits[counted] & are_slips)]
+        if len(fatal):
+            place = f"{table.name}, {table.place(int(refusals.rows[fatal[0]]))}, column {header!r}"
+            more = f" The column has {len(fatal) - 1:,} more such cells." if len(fatal) > 1 else ""
+            raise InputError(f"{place}: {refusals.messages[int(fatal[0])]}{more}")
+        if len(counted):
+            text = f"{header!r} is read as unknown in {in_rows(len(counted))}, where it is not "
+            findings.append(Finding("repair", f"{text}{schema.field(refusals.field).allowed}.", (header,)))
+    return encoded.rows, interpretation.columns, findings
