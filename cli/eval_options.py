@@ -3,13 +3,17 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from .options import (
     CodingOption,
+    ExcludeOption,
     GroupOption,
+    IdOption,
+    IncludeOption,
     MapOption,
     ModelOption,
     PositiveOption,
@@ -17,6 +21,7 @@ from .options import (
     SheetOption,
     TargetOption,
     TrustOption,
+    WhereOption,
 )
 
 LlmOption = Annotated[
@@ -28,10 +33,21 @@ BaseUrlOption = Annotated[
     typer.Option(
         "--base-url",
         metavar="URL",
-        help="An OpenAI-compatible endpoint, or openai (the default), openrouter, anthropic, gemini, ollama or "
-        "llama.cpp. Once, or once for each --llm. The first four read their usual key variable, and any other "
-        "HEARTFUSE_API_KEY.",
+        help="An OpenAI-compatible or Azure endpoint, or openai (the default), openrouter, anthropic, gemini, ollama "
+        "or llama.cpp. Once, or once for each --llm.",
     ),
+]
+HeaderOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--header",
+        metavar="'NAME: VALUE'",
+        help="A header for each request, such as a gateway's key. It is never stored. May be repeated.",
+    ),
+]
+PriceOption = Annotated[
+    str | None,
+    typer.Option(metavar="IN,OUT", help="The price of a million tokens in and out, as in 2.5,10. It gives the cost."),
 ]
 ConcurrencyOption = Annotated[
     int | None,
@@ -65,6 +81,13 @@ DataOption = Annotated[
 TestOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A table of new patients, or tehran or notes, to test the model as it is."),
+]
+PriorOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A prior from elicit, or tehran, to teach the folds of --data.")
+]
+AboutOption = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="Who the patients are, for the language model. Leave out how many have disease."),
 ]
 SplitOption = Annotated[
     Literal["k-fold", "hospital", "hold-out"] | None,
@@ -117,7 +140,7 @@ FailUnderOption = Annotated[
 ]
 
 
-def _design_options(
+def _selection(
     model: ModelOption = None,
     split: SplitOption = None,
     folds: FoldsOption = None,
@@ -126,25 +149,50 @@ def _design_options(
     seed: SeedOption = 0,
     data: DataOption = None,
     test: TestOption = None,
+    prior: PriorOption = None,
     setting: SettingOption = None,
+    about: AboutOption = None,
     threshold: ThresholdOption = 0.5,
     context: ContextOption = None,
     baseline: BaselineOption = None,
+    id: IdOption = None,
     sheet: SheetOption = None,
     map: MapOption = None,
+    where: WhereOption = None,
     target: TargetOption = None,
     positive: PositiveOption = None,
     coding: CodingOption = None,
     group: GroupOption = None,
     site: SiteOption = None,
     trust: TrustOption = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
 ) -> None:
-    """Only its signature is used."""
+    """Declares the options that choose the model and the patients."""
+
+
+class SelectingCommand(TyperCommand):
+    """A command that also takes the options that choose the patients. It gets them from `options_given`."""
+
+    def __init__(self, name: str | None, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        declaration = typer.Typer(add_completion=False)
+        declaration.command()(_selection)
+        self._selection = typer.main.get_command(declaration).params
+        self.params += self._selection
+
+    def invoke(self, ctx: Any) -> Any:
+        ctx.obj = {option.name: ctx.params.pop(option.name) for option in self._selection}
+        return super().invoke(ctx)
+
+
+def options_given(command: typer.Context) -> dict[str, Any]:
+    """Every option of a `SelectingCommand` but --json, as keywords of `evaluate`."""
+    return {name: value for name, value in (command.params | command.obj).items() if name != "as_json"}
 
 
 def with_design_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options that choose the patients. They arrive in its last, starred parameter."""
     own = list(inspect.signature(command).parameters.values())[:-1]
-    signature = inspect.Signature([*own, *inspect.signature(_design_options).parameters.values()])
+    signature = inspect.Signature([*own, *inspect.signature(_selection).parameters.values()])
     vars(command)["__signature__"] = signature
     return command

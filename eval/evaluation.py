@@ -1,121 +1,103 @@
 """`evaluate`, `rescore` and `compare`: the Python API, of which the commands are thin callers."""
 
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 
-from ..models.bundle import Bundle
 from ..models.errors import InputError
-from ..models.progress import Progress, silent
-from .analysis import (
-    REWORDED,
-    Minimum,
-    ScoredRun,
-    combine_by_fold,
-    compare_runs,
-    pair_runs,
-)
-from .folds import (
-    RECORDED_MODEL,
-    Cases,
-    HeldOutCohort,
-    Question,
-    Selection,
-    Split,
-    Subset,
-    Workers,
-    make_cases,
-    make_questions,
-    reword,
-    without_seen_outcomes,
-)
+from ..models.progress import silent
+from .analysis import Minimum, ScoredRun, compare_runs, pair_runs
+from .answering import ask, questions_to_ask, without_asking, without_tuned_patients
+from .folds import SplitFolds, Workers
+from .keywords import Keywords, Names
 from .llm import DryRun
 from .options import as_list, held_out_for, read_options
-from .report import (
-    comparison_files,
-)
+from .report import comparison_files
 from .results import BaseEvaluation, ComparedRuns, Evaluation, NotesEvaluation
-from .runs import (
-    Run,
-    describe_judges,
-    describe_run,
-    destination,
-    find_run,
-    load_exchanges,
-    load_run,
-    save_comparison,
-    save_results,
-)
-from .strategies import BUILT_IN, Judgement, Judges, Prompting, Strategy, is_agent
+from .runs import Run, destination, find_run, load_exchanges, load_run, save_comparison, save_results
+from .strategies import Prompting, is_agent
 
-if TYPE_CHECKING:
-    from ..models.data import TableSource
-
-Names = str | Sequence[str]
-"""One name, or several."""
-
+_NO_CURVE = "`learning_curve=True` trains models, so it takes `data=` and no `test=` or calibrated model."
 
 AnyRun = Evaluation | NotesEvaluation | str | Path
 """A run in memory, its folder, or its name in the data folder."""
 Runs = AnyRun | list[AnyRun] | tuple[AnyRun, ...] | Mapping[str, AnyRun]
 
 
-def evaluate(
-    *,
-    model: Bundle | str | Path | None = None,
-    data: "TableSource | None" = None,
-    test: "TableSource | None" = None,
-    split: Split | None = None,
-    folds: int | None = None,
-    subset: Subset = "all",
-    limit: int | None = None,
-    seed: int = 0,
-    setting: str | None = None,
-    threshold: float = 0.5,
-    context: Names = (),
-    baseline: Names = (),
-    sheet: str | None = None,
-    map: Mapping[str, str] | Names = (),
-    target: str | None = None,
-    positive: str | int | None = None,
-    coding: str | Path | None = None,
-    group: str | None = None,
-    site: str | None = None,
-    trust: Names = (),
-    llm: Names = (),
-    base_url: Names = (),
-    strategy: str | Strategy | None = None,
-    notes: str | None = None,
-    shots: int = 6,
-    examples: str = "nearest",
-    gate: bool = False,
-    repeats: int = 1,
-    memorisation: bool = False,
-    prompts: str | Path | Mapping[str, str] | None = None,
-    concurrency: int | None = None,
-    max_requests: int | None = None,
-    temperature: float | None = None,
-    max_tokens: int | None = None,
-    param: Mapping[str, object] | Names = (),
-    timeout: float = 300,
-    cache: bool = True,
-    dry_run: bool = False,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-    fail_under: Names | float = (),
-    progress: Progress = silent,
-) -> Evaluation | NotesEvaluation | DryRun:
+def evaluate(**options: Unpack[Keywords]) -> Evaluation | NotesEvaluation | DryRun:
     """Tests a model, and its fusion with a language model, on held-out patients.
 
-    The keywords are the options of `heartfuse eval`. Without `out`, the run stays in memory. With `dry_run`,
-    nothing is sent, and the result says what would be.
+    The keywords are the options of `heartfuse eval`, and all are optional. Where one takes several values, give one
+    value or a list. A table is a path, or a pandas or Polars frame.
+
+    Args:
+        model: A bundle, or its folder. By default, the embedded model.
+        prior: A prior, its file, or "tehran". It teaches the folds that are trained on `data`.
+        data: A table to split into folds, each tested by a model that is trained on the others.
+        test: A table of new patients, on which the model is tested as it is. "tehran" and "notes" ship with heartfuse.
+        split: "k-fold", "hospital" or "hold-out". By default, as the model's own card was measured.
+        folds: How many folds "k-fold" makes: 10 by default, or 4 from 10,000 rows.
+        subset: "all" (the default), "dev" for a fixed third on which to try prompts, or "final" for the rest.
+        limit: Tests a stratified sample of this many patients.
+        seed: Seeds that sample, and random examples. It is 0 by default, and never changes the folds.
+        setting: "clinic" or "angiography": where the patients were seen.
+        about: A sentence on who the patients are, for the language model. Leave out how many have the outcome.
+        threshold: The probability from which a patient is called positive; 0.5 by default.
+        context: Columns, such as a note, that only the language model sees.
+        baseline: Columns of probabilities, such as your own score, to set beside ours.
+        judgements: A language model's recorded probabilities: a table to join by `id`, or a column's name.
+        id: The column that names each patient. It comes back in the predictions, and is never sent or reported.
+        sheet: The workbook's sheet, if several could be the table.
+        map: SQL expressions that compute fields from columns: a dict by field, or texts such as "resting_bp=BP".
+        where: SQL conditions, such as "age >= 40". Only the rows that meet all of them are used.
+        target: The column of the outcome.
+        positive: The outcome's value that means yes, or several with commas.
+        coding: What the table's codes mean: the name of a coding, or a JSON file.
+        group: The column that names each row's person. One person's rows share a fold.
+        site: The column that names each row's hospital.
+        trust: Columns that the audit wrongly takes for a leak or an identifier.
+        include: With `prior` and no `model`, the only columns to learn from.
+        exclude: Columns to leave out.
+        llm: The language models to ask. Patients are sent to their endpoint.
+        base_url: The endpoint's address or its provider's name: one for all the models, or one for each.
+        header: Headers for each request: a dict, or texts such as "X-Key: value". They are never stored.
+        strategy: "zero-shot" (the default), "few-shot", "panel", "paper-fusion", "meta", "agent", or your own object.
+        notes: A column of notes. An agent is given the note alone, and what it reads is checked against the fields.
+        shots: How many solved examples a few-shot prompt shows; 6 by default.
+        examples: How those are chosen: "nearest" (the default) or "random".
+        gate: Whether to ask only about the patients of whom the model is uncertain.
+        repeats: How often to ask about each patient; once by default.
+        memorisation: Whether to ask again in other words and with nudged numbers, to see if the table was memorised.
+        prompts: A folder of templates, or a dict of them by file name. Patients that they were tuned on are left out.
+        concurrency: How many requests are under way at once; 8 by default, or 1 for Ollama.
+        max_requests: Stops after this many requests. The same call again goes on from there.
+        temperature: The sampling temperature. By default none is sent.
+        max_tokens: The longest reply, hidden reasoning included.
+        param: Further parameters of each request: a dict, or texts such as "reasoning_effort=high".
+        timeout: How many seconds to wait for one reply; 600 by default.
+        price: The price of a million tokens in and out, such as (2.5, 10), from which the cost is worked out.
+        cache: Whether replies are reused and kept, as they are by default.
+        learning_curve: Whether also to measure how the figures grow with the number of training patients.
+        dry_run: Whether to send nothing, and return what would be sent.
+        scheduler: The address of a Dask scheduler that trains the folds.
+        label: Your name for the run, which its report and `compare` use.
+        out: The folder to write the run to. Without one, it stays in memory.
+        fail_under: Floors, such as 0.88 for the fused AUC or "llm.auc=0.85". `shortfalls` names those not met.
+        progress: Called with a stage's name, its steps done and its steps in all.
+
+    Returns:
+        An `Evaluation`; a `NotesEvaluation` for notes that have no outcomes; or with `dry_run`, a `DryRun`.
+
+    Raises:
+        InputError: If a keyword or a table cannot be used. The message names the cause and the fix.
     """
-    options = dict(locals())
+    _refuse_unknown(options)
     selection, judges = read_options(options)
-    minimums = _read_minimums(fail_under)
-    unlabelled = None
-    table_selection = selection
+    progress = options.get("progress", silent)
+    minimums = _read_minimums(options.get("fail_under", ()))
+    table_selection, unlabelled = selection, None
     if judges.prompting.notes is not None:
         from .notes import open_notes  # it loads the table reader, which a cached evaluation does without
 
@@ -123,36 +105,53 @@ def evaluate(
     for minimum in minimums:
         minimum.check(has_outcomes=not unlabelled, has_agent=is_agent(judges.strategy))
     if not judges.models:
-        _refuse_idle_options(
-            selection, judges.prompting, options, has_stand_in=bool(unlabelled and unlabelled.is_shipped)
-        )
-    folder = None if out is None or dry_run else destination(Path(out))
+        _refuse_idle_options(judges.prompting, options, has_stand_in=bool(unlabelled and unlabelled.is_shipped))
+    if selection.judgements is not None and (judges.models or unlabelled):
+        raise InputError("`judgements=` stands in for asking a language model, so it takes no `llm=` or `notes=`.")
+    out = options.get("out")
+    is_dry_run = options.get("dry_run")
+    folder = None if out is None or is_dry_run else destination(Path(out), asks_again=bool(judges.models))
+
+    wants_curve = options.get("learning_curve")
+    curve = None
+    if wants_curve and (selection.test is not None or unlabelled):
+        raise InputError(_NO_CURVE)
 
     if unlabelled:
-        if dry_run:
+        if is_dry_run:
             return judges.dry_run(unlabelled.questions(unlabelled.chosen(selection)))
-        evaluation = NotesEvaluation(unlabelled.run(selection, judges, progress), minimums=minimums)
+        run = unlabelled.run(selection, judges, progress)
     else:
-        held_out = held_out_for(table_selection, judges, Workers(scheduler, progress))
+        held_out = held_out_for(table_selection, judges, Workers(options.get("scheduler"), progress))
         held_out = replace(held_out, selection=selection)  # a run records the table's path
-        if dry_run:
-            _, questions = _questions(held_out, judges)
-            return judges.dry_run(questions)
-        run = _ask(held_out, judges, progress) if judges.models else _without_asking(held_out, judges.prompting)
-        evaluation = Evaluation(run, minimums=minimums)
+        held_out = without_tuned_patients(held_out, judges)
+        if is_dry_run:
+            return judges.dry_run(questions_to_ask(held_out, judges)[1])
+        if wants_curve:
+            if not isinstance(held_out.folds, SplitFolds):
+                raise InputError(_NO_CURVE)
+            curve = held_out.folds.learning_curve()
+        run = ask(held_out, judges, progress) if judges.models else without_asking(held_out, judges.prompting)
+    extras = {"label": str(options.get("label") or "") or None, "learning_curve": curve}
+    run = replace(run, manifest=run.manifest.model_copy(update=extras))
+    evaluation = _with_figures(run, minimums)
     if folder:
         evaluation.write(folder)
     return evaluation
 
 
 def rescore(run: str | Path, *, fail_under: Names | float = ()) -> Evaluation | NotesEvaluation:
-    """Opens a stored run, and writes its figures and report again from its answers."""
+    """Opens a stored run, and writes its figures and report again from its answers. A file that you edited is kept.
+
+    Args:
+        run: The run's folder, or its name in `heartfuse runs`.
+        fail_under: Floors, as for `evaluate`.
+    """
     minimums = _read_minimums(fail_under)
     folder = find_run(run)
-    stored = replace(load_run(folder), exchanges=load_exchanges(folder))
-    kind = NotesEvaluation if stored.manifest.source == "notes" else Evaluation
-    evaluation = kind(stored, folder, minimums)
-    save_results(folder, evaluation.files())
+    evaluation = _with_figures(replace(load_run(folder), exchanges=load_exchanges(folder)), minimums)
+    evaluation.folder = folder
+    evaluation.kept_files = save_results(folder, evaluation.files())
     return evaluation
 
 
@@ -179,54 +178,9 @@ def _read_minimums(fail_under: Names | float) -> list[Minimum]:
     return [Minimum.parse(str(each)) for each in as_list(fail_under)]
 
 
-def _questions(held_out: HeldOutCohort, judges: Judges) -> tuple[Cases, list[Question]]:
-    cases = make_cases(held_out, held_out.chosen())
-    is_asked = cases.asked(judges.prompting.gate)
-    questions = [question for question in make_questions(held_out, cases) if is_asked[question.case]]
-    if judges.memorisation:
-        cases, reworded = reword(held_out, cases, questions)
-        questions += reworded
-    return cases, questions
-
-
-def _ask(held_out: HeldOutCohort, judges: Judges, progress: Progress) -> Run:
-    prompting = judges.prompting
-    cases, questions = _questions(held_out, judges)
-    replies = judges.ask(questions, progress)
-    manifest = describe_run(held_out, "endpoint", notes=replies.notes, **describe_judges(judges, replies))
-    plain = [each for each in replies.judgements if not each.reworded]
-    cases = without_seen_outcomes(held_out, cases, ((each.case, each.examples) for each in plain if each.examples))
-    run = Run(manifest, cases, replies.judgements, replies.exchanges)
-    if prompting.strategy in BUILT_IN or not plain:
-        return run
-    # A user's strategy will not be at hand when the run is opened again, so what it combines is stored.
-    combined = combine_by_fold(judges.strategy, cases, plain, prompting.gate)
-    if reworded := [each for each in replies.judgements if each.reworded]:
-        combined[REWORDED] = combine_by_fold(judges.strategy, cases, reworded, prompting.gate)["llm"]
-    return replace(run, combined=combined)
-
-
-def _without_asking(held_out: HeldOutCohort, prompting: Prompting) -> Run:
-    """With the recorded judgements, where there are some for this model, these patients and this setting."""
-    cases = make_cases(held_out, held_out.chosen())
-    if held_out.load_recording is None:
-        if prompting.gate:
-            raise InputError("`gate=True` needs a language model to ask. Name one with `llm=`.")
-        return Run(describe_run(held_out, "none"), cases)
-    recording = held_out.load_recording()
-    judgements = [
-        Judgement(
-            case=case,
-            model=RECORDED_MODEL,
-            probability=float(recording.probabilities[row]),
-            probability_from_fields=None if recording.from_fields is None else float(recording.from_fields[row]),
-        )
-        for case, row in enumerate(cases.positions.tolist())
-    ]
-    manifest = describe_run(
-        held_out, "recorded", notes=[recording.caveat], models={RECORDED_MODEL: None}, method=prompting
-    )
-    return Run(manifest, cases, judgements)
+def _with_figures(run: Run, minimums: list[Minimum]) -> Evaluation | NotesEvaluation:
+    kind = NotesEvaluation if run.manifest.source == "notes" else Evaluation
+    return kind(run, minimums=minimums)
 
 
 def _with_labels(given: Sequence[Runs]) -> list[tuple[str, AnyRun]]:
@@ -257,20 +211,21 @@ def _scored(run: AnyRun) -> ScoredRun:
     return ScoredRun(run.run if isinstance(run, NotesEvaluation) else load_run(find_run(run)))
 
 
-def _refuse_idle_options(
-    selection: Selection, prompting: Prompting, options: Mapping[str, Any], *, has_stand_in: bool
-) -> None:
-    """The recorded judgements must not pass for answers to the user's strategy or prompt."""
+def _refuse_unknown(options: Mapping[str, Any]) -> None:
+    for name in options.keys() - Keywords.__optional_keys__:
+        near = difflib.get_close_matches(name, Keywords.__optional_keys__, n=1)
+        fix = f"Did you mean `{near[0]}=`?" if near else "`help(evaluate)` lists its keywords."
+        raise InputError(f"evaluate takes no `{name}=`. {fix}")
+
+
+def _refuse_idle_options(prompting: Prompting, options: Mapping[str, Any], *, has_stand_in: bool) -> None:
+    """Recorded judgements must not pass for answers to the user's strategy or prompt."""
     idle = {
-        "dry_run": options["dry_run"],
         "notes": prompting.notes and not has_stand_in,
-        "param": options["param"],
         "strategy": prompting.strategy != Prompting().strategy and not prompting.notes,
-        "prompts": options["prompts"],
-        "context": selection.context and not prompting.notes,
         "repeats": prompting.repeats > 1,
-        "memorisation": options["memorisation"],
     }
+    idle |= {name: options.get(name) for name in ("dry_run", "param", "prompts", "context", "memorisation", "price")}
     for option, is_given in idle.items():
         if is_given:
             raise InputError(f"`{option}=` needs a language model to ask. Name one with `llm=`.")

@@ -35,8 +35,8 @@ def _read_rule(folder: Path) -> FusionRule:
         case {"weight": {"by_fold": [float(tested)]}} if 0 <= tested <= 1:
             # A single split of format 1 tested this weight, and not the one that it stored as fitted.
             return FusionRule(tested, findings_weight=0)
-        case {"weight": {"fitted": float(weight), "findings_weight": float(findings), "llm_bias": float(bias)}}:
-            return FusionRule(weight, findings, bias)
+        case {"weight": {"fitted": float(weight), "findings_weight": float(findings), "llm_bias": float(bias), **rest}}:
+            return FusionRule(weight, findings, bias, llm_slope=rest.get("llm_slope", 1.0))
         case {"weight": {"fitted": float(weight)}} if 0 <= weight <= 1:
             return FusionRule(weight, findings_weight=0)
         case _:

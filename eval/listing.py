@@ -11,6 +11,7 @@ from .runs import Manifest, damaged_summary, read_manifest, read_summary, stored
 class ListedRun(Record):
     name: str
     """What the other commands take it by."""
+    label: str | None
     folder: Path
     created: str
     model: str
@@ -55,6 +56,7 @@ def _listed(name: str, folder: Path, manifest: Manifest, built_in: dict[str, str
     usage = manifest.usage
     return ListedRun(
         name=name,
+        label=manifest.label,
         folder=folder.resolve(),
         created=manifest.created,
         model="embedded" if manifest.design.model is None else Path(manifest.design.model).name,

@@ -11,7 +11,7 @@ from ..models.extras import explaining_missing_libraries
 from ..models.record import Record
 from ..prompts import Templates
 from .folds import HeldOutCohort, Selection, Workers, hold_out_patients, is_named
-from .llm import ChatSettings, language_models, name_models, read_params
+from .llm import ChatSettings, language_models, name_models, read_params, read_price
 from .strategies import BUILT_IN, AgentStrategy, Judges, Prompting, Strategy, ZeroShot, is_agent
 
 Options = TypeVar("Options", bound=Record)
@@ -29,6 +29,7 @@ def read_options(given: Mapping[str, Any]) -> tuple[Selection, Judges]:
     strategy = _choose_strategy(options)
     options["strategy"] = strategy.name
     options["params"] = read_params(options.get("param"))
+    options["price"] = read_price(options.get("price"))
     if "notes" in options:
         options["context"] = options["notes"]  # read, and checked for leaks, like any text for the language model
     if isinstance(options.get("coding"), PathLike):
@@ -40,7 +41,7 @@ def read_options(given: Mapping[str, Any]) -> tuple[Selection, Judges]:
 
     selection = _from_options(Selection, options)
     find_models = name_models if options.get("dry_run") else language_models
-    models = find_models(as_list(options.get("llm")), as_list(options.get("base_url")))
+    models = find_models(as_list(options.get("llm")), as_list(options.get("base_url")), options.get("header"))
     if models:
         strategy.check(models)
     prompting = _from_options(Prompting, options)
@@ -50,16 +51,10 @@ def read_options(given: Mapping[str, Any]) -> tuple[Selection, Judges]:
 
 
 def held_out_for(selection: Selection, judges: Judges, workers: Workers) -> HeldOutCohort:
-    """The study to be asked about, with its folds trained."""
-    try:
-        with explaining_missing_libraries("Training the folds"):
-            held_out = hold_out_patients(selection, workers)
-            held_out.chosen()  # trains the folds now, and refuses an empty subset
-    except InputError as error:
-        if not judges.prompting.notes:
-            raise
-        # The study reads the notes as context, which is not the option that the user gave.
-        raise InputError(str(error).replace("`context=`", "`notes=`")) from None
+    """The patients to be asked about, with their folds trained."""
+    with explaining_missing_libraries("Training the folds"):
+        held_out = hold_out_patients(selection, workers)
+        held_out.chosen()  # trains the folds now, and refuses an empty subset
     return held_out
 
 

@@ -33,6 +33,7 @@ from .runs import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
     import polars as pl
 
 
@@ -44,6 +45,8 @@ class BaseEvaluation(ABC):
     folder: Path | None = None
     """Where it is stored, unless it is in memory alone."""
     minimums: Sequence[Minimum] = ()
+    kept_files: Sequence[str] = ()
+    """A sentence for each file of the user's that the last write kept in the place of a result."""
 
     @cached_property
     @abstractmethod
@@ -64,12 +67,19 @@ class BaseEvaluation(ABC):
         return f"<{self.summary.title}, {self.summary.n:,} patients: {self.summary.conclusion}>"
 
     def save(self, out: str | Path | None = None) -> Path:
-        """Writes the run and its report to a folder; by default, a new one in the data folder."""
-        return self.write(destination(None if out is None else Path(out)))
+        """Writes the run and its report to a folder, and returns that folder.
+
+        Args:
+            out: A new folder, or one with an earlier run to replace. By default, a new one in the data folder.
+        """
+        if out is not None and self.folder is not None and Path(out).resolve() == self.folder.resolve():
+            return self.write(self.folder)
+        asked = self.run.manifest.chat is not None
+        return self.write(destination(None if out is None else Path(out), asks_again=asked))
 
     def write(self, folder: Path) -> Path:
         """As `save`, to a folder that has already been checked."""
-        save_run(self.run, folder, self.files())
+        self.kept_files = save_run(self.run, folder, self.files())
         self.folder = folder
         return folder
 
@@ -89,6 +99,17 @@ class Evaluation(BaseEvaluation):
     def predictions(self) -> "pl.DataFrame":
         """Each patient's outcome, and every system's probability."""
         return predictions_frame(self.scored)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The predictions as a pandas frame. Its index is the column given as `id`, or else `patient`."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.predictions.to_dict(as_series=False))
+        if self.run.cases.ids is None:
+            return frame.set_index("patient")
+        name = self.run.manifest.design.id
+        ids = pd.Index(self.run.cases.ids[self.scored.case_numbers].tolist(), name=name)
+        return frame.drop(columns=[name], errors="ignore").set_index(ids)
 
     def files(self) -> dict[str, bytes]:
         return run_files(self.scored, self.summary)

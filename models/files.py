@@ -3,32 +3,58 @@
 import glob
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_CURRENT_FOLDER = -100
+_EXCHANGE = 2
+"""The flag of both Linux's renameat2 and macOS's renamex_np."""
+_PREVIOUS = "previous"
 
 
 @contextmanager
 def replacing(target: Path) -> Generator[Path]:
     """Yield a path at which to write a file or make a folder; it becomes `target` if the block succeeds."""
     target = target.resolve()  # through a link, replace what it points to
-    target.parent.mkdir(parents=True, exist_ok=True)
-    workshop = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".partial", dir=target.parent))
-    draft = workshop / "new"
-    previous = workshop / "previous"
-    try:
+    with drafting(target) as draft:
         yield draft
         flush(draft)
         if target.exists():
             shutil.copymode(target, draft)
-        if draft.is_dir() and target.is_dir():
-            target.rename(previous)  # a folder cannot be renamed over a full one
-        draft.replace(target)
+        put_in_place(draft, target)
+
+
+@contextmanager
+def drafting(target: Path) -> Generator[Path]:
+    """Yield a free path in a hidden folder beside `target`. That folder is deleted afterwards."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    workshop = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".partial", dir=target.parent))
+    try:
+        yield workshop / "new"
     finally:
-        if previous.exists() and not target.exists():
-            previous.rename(target)
+        if (workshop / _PREVIOUS).exists():
+            recover(target)
         shutil.rmtree(workshop, ignore_errors=True)
+
+
+def put_in_place(draft: Path, target: Path) -> None:
+    """Makes a draft from `drafting` the target, in one step wherever the system allows that."""
+    if draft.is_dir() and target.is_dir():  # a folder cannot be renamed over a full one
+        if _exchange(draft, target):
+            return
+        target.rename(draft.with_name(_PREVIOUS))
+    draft.replace(target)
+
+
+def recover(folder: Path) -> None:
+    """Puts a folder back, if a kill came between the two renames that replace it where none can be exchanged."""
+    if not folder.exists():
+        for workshop in _workshops(folder):
+            with suppress(OSError):
+                (workshop / _PREVIOUS).rename(folder)
 
 
 def holds_anything(path: Path) -> bool:
@@ -45,9 +71,8 @@ def check_writable(target: Path) -> None:
 
 def clear_abandoned(target: Path) -> None:
     """Delete the drafts of `target` that killed runs left behind."""
-    target = target.resolve()
-    for workshop in target.parent.glob(f".{glob.escape(target.name)}.????????.partial"):
-        if not (workshop / "previous").exists():  # that would be the only copy of the old folder
+    for workshop in _workshops(target):
+        if not (workshop / _PREVIOUS).exists():  # that would be the only copy of the old folder
             shutil.rmtree(workshop, ignore_errors=True)
 
 
@@ -82,6 +107,23 @@ def write_private(path: Path, content: bytes) -> None:
     """A new file can be read by its owner alone."""
     path.touch(0o600)
     path.write_bytes(content)
+
+
+def _workshops(target: Path) -> list[Path]:
+    target = target.resolve()
+    return list(target.parent.glob(f".{glob.escape(target.name)}.????????.partial"))
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swaps two folders in one step. Windows cannot, and nor can some network drives."""
+    if sys.platform == "win32":
+        return False
+    import ctypes  # the standard library has no call of its own for this
+
+    system = ctypes.CDLL(None)
+    if hasattr(system, "renameat2"):
+        return system.renameat2(_CURRENT_FOLDER, bytes(one), _CURRENT_FOLDER, bytes(other), _EXCHANGE) == 0
+    return hasattr(system, "renamex_np") and system.renamex_np(bytes(one), bytes(other), _EXCHANGE) == 0
 
 
 def _private(folder: Path) -> Path:

@@ -19,11 +19,11 @@ from ..options import (
     TableArgument,
     TargetOption,
     TrustOption,
+    WhereOption,
 )
 
 if TYPE_CHECKING:
     from ...models.bundle import Bundle
-    from ...models.data import Intake
 
 
 def command(
@@ -36,6 +36,7 @@ def command(
     coding: CodingOption = None,
     sheet: SheetOption = None,
     map: MapOption = None,
+    where: WhereOption = None,
     group: GroupOption = None,
     trust: TrustOption = None,
     examples: Annotated[bool, typer.Option(help="Keep the patients' rows in the bundle, as similar cases.")] = False,
@@ -47,18 +48,20 @@ def command(
     """
     from ...models.bundle import better_setting, calibrate, check_replaceable, load_bundle, save_bundle
     from ...models.data import read_table, take_in
+    from ...models.data.new_patients import check_new_to_training, training_patients
     from ..terminal import messages, show_notes
 
     if model is not None and out.resolve() == model.resolve():
         raise InputError(f"{out} is the model to update, which is never replaced. Name a new folder.")
     check_replaceable(out)
     bundle = load_bundle(model).answering_for(setting)
-    table = read_table(file, sheet=sheet, map=map, coding=coding, schema=bundle.schema)
+    table = read_table(file, sheet=sheet, map=map, coding=coding, where=where, schema=bundle.schema)
     intake = take_in(
         table, bundle.schema, target=target, positive=positive, group=group, trust=trust or (), purpose="test"
     )
     show_notes(intake.notes)
-    _refuse_training_patients(bundle, intake)
+    advice = "so an update that is fitted to them would be too confident. Give patients that it has not seen."
+    show_notes(check_new_to_training(intake, bundle, training_patients(bundle), advice))
     updated = calibrate(bundle, intake.cohort, keep_patients=examples)
     save_bundle(updated, out)
 
@@ -72,21 +75,6 @@ def command(
     messages.print(f"Wrote {out}. Pass it to any command as --model.")
     if examples:
         messages.print("The bundle holds the patients' rows as examples: guard it like the table.")
-
-
-def _refuse_training_patients(bundle: "Bundle", intake: "Intake") -> None:
-    from ...models.data import shared_patients
-    from ...models.uci import uci_cohort
-
-    training = uci_cohort() if bundle.schema.has_guideline else bundle.cases
-    shared = 0 if training is None else int(shared_patients(intake, training).sum())
-    if intake.cohort.fingerprint() == bundle.card.provenance.data_sha256:
-        shared = len(intake.cohort)
-    if shared:
-        raise InputError(
-            f"The model was trained on {shared:,} of these {len(intake.cohort):,} patients, so an update fitted to "
-            "them would be too confident. Give patients that it has not seen."
-        )
 
 
 def _print_json(updated: "Bundle", expected_before: float) -> None:
@@ -127,8 +115,8 @@ def _print_figures(updated: "Bundle", expected_before: float) -> None:
         line = [figures.calibration_intercept, figures.calibration_slope]
         table.add_row(
             name,
-            f"{figures.brier:.3f} ({low:.3f} to {high:.3f})",
-            f"{figures.auc:.3f}",
+            f"{figures.brier:.4f} ({low:.4f} to {high:.4f})",
+            f"{figures.auc:.4f}",
             *("undefined" if value is None else f"{value:z.2f}" for value in line),
         )
     results.print(table)

@@ -18,16 +18,16 @@ NameOption = Annotated[
 command = typer.Typer(help="Evaluate without an API key, on blind cases.", no_args_is_help=True)
 
 
-@command.command()
-@eval_options.with_design_options
+@command.command(cls=eval_options.SelectingCommand)
 def export(
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The CSV file to write.")], **selection: Any
+    ctx: typer.Context,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The CSV file to write.")],
 ) -> None:
     """Write the held-out patients as CSV, shuffled and without outcomes, for anyone to answer."""
     from ...eval.blind import export_cases
     from ..terminal import messages
 
-    held_out = _hold_out(selection)
+    held_out = _hold_out(eval_options.options_given(ctx))
     count = export_cases(held_out, out)
     fill_in = f"Fill in, from 0 to 1, the probability that {held_out.cohort.schema.outcome.meaning}."
     fill_in += f" The setting: {held_out.model.population}"
@@ -38,14 +38,13 @@ def export(
     )
 
 
-@command.command("import")
-@eval_options.with_design_options
+@command.command("import", cls=eval_options.SelectingCommand)
 def import_(
+    ctx: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with case, probability and any reasoning.")],
     name: NameOption = "imported answers",
     out: eval_options.OutOption = None,
     as_json: JsonOption = False,
-    **selection: Any,
 ) -> None:
     """Score the answers to exported cases as an ordinary run. Give the options that the export had."""
     from ...eval import Evaluation
@@ -54,20 +53,19 @@ def import_(
     from ..eval_output import show_evaluation
 
     folder = destination(out)
-    evaluation = Evaluation(import_answers(_hold_out(selection), file, name))
+    evaluation = Evaluation(import_answers(_hold_out(eval_options.options_given(ctx)), file, name))
     evaluation.write(folder)
     show_evaluation(evaluation, as_json)
 
 
-@command.command()
-@eval_options.with_design_options
+@command.command(cls=eval_options.SelectingCommand)
 def serve(
+    ctx: typer.Context,
     out: Annotated[
         Path, typer.Option("--out", "-o", metavar="DIR", help="The run's folder. A restart goes on with it.")
     ],
     name: NameOption = "a desktop client",
     prompts: PromptsOption = None,
-    **selection: Any,
 ) -> None:
     """Serve blind cases to an MCP client over stdio, and record its answers as a run. 50 cases without --limit."""
     from ...eval.blind.case_server import USUAL_CASES, CaseServer
@@ -75,16 +73,18 @@ def serve(
     from ...server import build_server, log_without_values, serve_stdio
 
     templates = Templates(prompts)
-    tools = CaseServer(_hold_out(selection | {"limit": selection["limit"] or USUAL_CASES}), templates, out, name)
+    options = eval_options.options_given(ctx)
+    tools = CaseServer(_hold_out(options | {"limit": options["limit"] or USUAL_CASES}), templates, out, name)
     log_without_values()
     serve_stdio(build_server(tools, templates))
 
 
 def _hold_out(options: dict[str, Any]) -> "HeldOutCohort":
+    from ...eval.answering import without_tuned_patients
     from ...eval.folds import Workers
     from ...eval.options import held_out_for, read_options
     from ..terminal import progress_bars
 
     selection, judges = read_options(options)
     with progress_bars() as progress:
-        return held_out_for(selection, judges, Workers(progress=progress))
+        return without_tuned_patients(held_out_for(selection, judges, Workers(progress=progress)), judges)

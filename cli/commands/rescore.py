@@ -17,5 +17,9 @@ def command(
     """Recompute a run's figures and report from its stored answers, with no network."""
     from ...eval import rescore
     from ..eval_output import show_evaluation
+    from ..terminal import messages
 
-    show_evaluation(rescore(run, fail_under=fail_under or ()), as_json)
+    evaluation = rescore(run, fail_under=fail_under or ())
+    for sentence in evaluation.kept_files:
+        messages.print(sentence)
+    show_evaluation(evaluation, as_json)

@@ -12,7 +12,7 @@ from ..plain_text import printable
 if TYPE_CHECKING:
     from ...eval.listing import ListedRun
 
-_HEADER = ["Run", "Model", "Strategy", "Prompt", "Patients", "Figures", "Cost"]
+_HEADER = ["Run", "Label", "Model", "Strategy", "Prompt", "Patients", "Figures", "Cost"]
 
 
 def command(
@@ -44,9 +44,9 @@ def _print_in_columns(rows: list[list[str]]) -> None:
 
 
 def _cells(run: "ListedRun") -> list[str]:
-    figures = [f"{run.system} AUC {run.auc:.3f}"] if run.auc is not None else []
+    figures = [f"{run.system} AUC {run.auc:.4f}"] if run.auc is not None else []
     if run.brier is not None:
-        figures.append(f"Brier {run.brier:.3f}")
+        figures.append(f"Brier {run.brier:.4f}")
     if run.faithfulness is not None:
         figures.append(f"{run.faithfulness:.0%} faithful")
     if run.failures:
@@ -56,4 +56,4 @@ def _cells(run: "ListedRun") -> list[str]:
         cost = f"{run.cost:.4g}"
     models = ", ".join([run.model, *run.llm])
     patients = f"{run.n:,}, {run.split}" if run.subset == "all" else f"{run.n:,} of {run.subset}, {run.split}"
-    return [run.name, models, run.strategy or "", run.prompt or "", patients, ", ".join(figures), cost]
+    return [run.name, run.label or "", models, run.strategy or "", run.prompt or "", patients, ", ".join(figures), cost]

@@ -11,9 +11,13 @@ from .cases import (
     verdict_positions,
     without_seen_outcomes,
 )
-from .embedded import RECORDED_MODEL, TEHRAN, uci_recording
-from .folds import Selection, Split, Subset, Workers, in_subset, sample
-from .study import HeldOutCohort, hold_out_patients, is_named, model_identity, open_model
+from .embedded import RECORDED_MODEL, TEHRAN, Recording, is_named, uci_recording
+from .held_out import Exclusion, HeldOutCohort, Validation, model_identity
+from .learning_curve import LearningCurve
+from .opening import hold_out_patients
+from .sampling import in_subset, sample
+from .selection import Selection, Split, Subset, open_model
+from .split import SplitFolds, Workers
 
 __all__ = [
     "FOR_WEIGHTS",
@@ -21,11 +25,16 @@ __all__ = [
     "TEHRAN",
     "Cases",
     "ExamplePool",
+    "Exclusion",
     "HeldOutCohort",
+    "LearningCurve",
     "Question",
+    "Recording",
     "Selection",
     "Split",
+    "SplitFolds",
     "Subset",
+    "Validation",
     "Workers",
     "hold_out_patients",
     "in_subset",

@@ -1,4 +1,4 @@
-"""A study's patients as the cases of a run, and as questions that know only their training fold."""
+"""Held-out patients as the cases of a run, and as questions that know only their training fold."""
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,15 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...models.arrays import Bools, Floats, Ints, logit, sigmoid
 from ...models.bundle import SITE_FOLDS, Bundle, site_folds
 from ...models.errors import InputError
+from ...models.guidelines import never_unlikely
 from ...models.schema import SETTINGS, Cohort
 from ...models.scoring import VERDICTS, Cuts, field_gaps, field_span, nearest_first
 from ...prompts import Templates, describe_patient
-from .folds import NEVER_TESTED
-from .study import HeldOutCohort
+from .held_out import HeldOutCohort
+from .scores import NEVER_TESTED
 
 FOR_WEIGHTS = -1
 """The fold of a patient who is not tested, and is asked about only so that weights can be fitted."""
@@ -44,13 +46,15 @@ class Cases:
     They are outside the fold, and were scored by members that saw neither them nor the fold.
     """
     rivals: Mapping[str, Floats] = field(default_factory=dict[str, Floats])
-    """The published models."""
+    """The published models and, for a taught model, `prior` and `untaught`."""
     baselines: Mapping[str, Floats] = field(default_factory=dict[str, Floats])
     """The user's own columns of probabilities."""
     other_setting: Floats | None = None
     """The served probability in the setting that the run did not use, if the model has settings."""
     reworded_ensemble: Floats | None = None
     """For the nudged patients of the memorisation check."""
+    ids: NDArray[np.str_] | None = None
+    """As the user's column `id` has them. They belong in the predictions alone: never in a prompt or a report."""
 
     @classmethod
     def none(cls, nobody: Cohort) -> "Cases":
@@ -137,13 +141,15 @@ def make_cases(held_out: HeldOutCohort, positions: Ints) -> Cases:
     patients = replace(held_out.cohort.take(positions), groups=scores.units[positions])
     folds = scores.fold_of[positions]
     ensemble = scores.ensemble[positions]
-    uncertain = verdict_positions(patients, ensemble, folds, scores.gate_cuts) == VERDICTS.index("uncertain")
     served = ensemble
     inner = scores.inner[:, positions]
     other_setting = None
     if not held_out.serves_the_ensemble:
         served = _by_own_fold(held_out.bundles, folds, patients.rows, Bundle.predict)
         inner = np.array([_as_served(*each, patients.rows) for each in zip(held_out.bundles, inner, strict=True)])
+    # A site's cuts were chosen for the probability that it serves, and any others for the ensemble's own.
+    gated = served if held_out.model.site else ensemble
+    uncertain = verdict_positions(patients, gated, folds, scores.gate_cuts) == VERDICTS.index("uncertain")
     if held_out.model.offers_settings and (held_out.selection.has_table or held_out.selection.setting):
         [other] = set(SETTINGS) - {held_out.model.setting}
         bundles = [bundle.answering_for(other) for bundle in held_out.bundles]
@@ -163,12 +169,13 @@ def make_cases(held_out: HeldOutCohort, positions: Ints) -> Cases:
         held_out.rivals(positions),
         {name: probabilities[positions] for name, probabilities in held_out.patients.baselines.items()},
         other_setting,
+        ids=None if held_out.patients.ids is None else held_out.patients.ids[positions],
     )
 
 
 def verdict_positions(patients: Cohort, probabilities: Floats, folds: Ints, cuts: Sequence[Cuts]) -> Ints:
     """Each patient's verdict as a position in VERDICTS, by its own fold's cuts or by the only ones."""
-    floors = patients.schema.below_floor(patients.rows)
+    floors = never_unlikely(patients.schema, patients.rows)
     by_fold = np.array([each.positions(probabilities, floors) for each in cuts])
     return by_fold[folds.clip(0, len(cuts) - 1), np.arange(len(folds))]
 

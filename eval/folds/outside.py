@@ -1,16 +1,13 @@
-"""Patients from outside a model's training: that they are new to it, and the folds in which they test it."""
+"""The folds in which patients from outside a model's training test it."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ...models.arrays import Bools
-from ...models.bundle import SITE_FOLDS, Bundle, fit_site, site_folds
-from ...models.data import Intake, shared_patients
-from ...models.errors import InputError
+from ...models.bundle import SITE_FOLDS, Bundle, choose_cuts, fit_site, site_folds
 from ...models.schema import Cohort
-from ...models.training import inseparable
-from .folds import NEVER_TESTED, FoldScores, cuts_of
+from ...models.splits import inseparable
+from .scores import NEVER_TESTED, FoldScores, cuts_of
 
 
 class OutsideFolds:
@@ -31,7 +28,7 @@ class OutsideFolds:
         units = inseparable(test)
         if refits_site:
             folds = site_folds(test)
-            self.bundles = [fit_site(bundle, test.take(folds != fold)) for fold in range(SITE_FOLDS)]
+            self.bundles = [_updated_for(bundle, test.take(folds != fold)) for fold in range(SITE_FOLDS)]
         else:
             folds = np.zeros(len(test), int)
             self.bundles = [replace(bundle, cases=None)]
@@ -57,36 +54,9 @@ def is_calibrated_on(bundle: Bundle, cohort: Cohort) -> bool:
     return np.allclose([again.slope, again.intercept], [bundle.site.slope, bundle.site.intercept], atol=1e-3)
 
 
-def check_patients_are_new(intake: Intake, bundle: Bundle, training: Cohort | None) -> list[str]:
-    """Refuses a table that holds training patients. Where that cannot be fully checked, a note says so."""
-    fix = "Take them out." if bundle.site else "Take them out, or give the table as `data=` to cross-validate on it."
-    if training is not None:
-        _refuse_shared(intake, shared_patients(intake, training), "trained", fix)
-        return []
-    is_training_table = intake.cohort.fingerprint() == bundle.card.provenance.data_sha256
-    _refuse_shared(intake, np.full(len(intake.cohort), is_training_table), "trained", fix)
-    return [
-        "The model was made without its patients, so it is known only that this is not its whole training table. To "
-        "check each patient, give that table as `data=`."
-    ]
-
-
-def check_site_is_new(intake: Intake, bundle: Bundle) -> list[str]:
-    """The same for the patients of a site update, where the table is not theirs alone."""
-    if bundle.cases is not None:
-        fix = "Take them out, or give the table as `data=` to fit the update again in folds."
-        _refuse_shared(intake, shared_patients(intake, bundle.cases), "calibrated", fix)
-        return []
-    return [
-        "This is not the table that the model was calibrated on. The model keeps nothing that identifies those "
-        "patients, so make sure that none of them is here; if some are, give the table as `data=`."
-    ]
-
-
-def _refuse_shared(intake: Intake, is_shared: Bools, fitted: str, fix: str) -> None:
-    if is_shared.any():
-        raise InputError(
-            f"{is_shared.sum():,} of the {len(is_shared):,} patients in {intake.table.name} are among those that the "
-            f"model was {fitted} on (the first is on {intake.table.place(int(is_shared.argmax()))}), so it is no "
-            f"outside test. {fix}"
-        )
+def _updated_for(bundle: Bundle, patients: Cohort) -> Bundle:
+    """A fold's model. Its update and its cuts come from these patients, and its card tells nothing of any other."""
+    updated = fit_site(bundle, patients)
+    cuts = choose_cuts(patients, updated.predict(patients.rows))
+    findings = {"cuts": cuts, "gate_cuts": None, "held_out": (), "verdicts": ()}
+    return replace(updated, card=updated.card.model_copy(update=findings))

@@ -1,17 +1,22 @@
-"""The user's table: its patients, the context that only a language model sees, and the baselines."""
+"""The user's table: its patients, their ids and judgements, the context that a language model sees, and baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from ...models.arrays import Floats, Ints
-from ...models.cells import field_columns, numbers, unknown_as_null
-from ...models.data import Intake, Table, TableSource, find_leak, outcome_header, read_table, take_in
+from ...models.cells import field_columns, unknown_as_null
+from ...models.data import Intake, Table, TableSource, as_own_cohort, find_leak, outcome_header, take_in
+from ...models.data.judgements import Judgements, find_id, read_probabilities
 from ...models.errors import InputError
+from ...models.prior import Prior
 from ...models.schema import Field, Schema
-from .folds import Selection
+from .embedded import Recording
+from .held_out import Exclusion, TablePatients
+from .selection import Selection
 
 MAX_CONTEXT_CHARACTERS = 15_000
 """For one patient. With the fields, it stays within what the server takes as a note."""
@@ -19,38 +24,91 @@ _COMMONEST_WORDS = 300
 
 
 class UserTable:
-    """Read once, and audited and repaired as `heartfuse train` would."""
+    """Read once, and audited and repaired as `heartfuse train` would. With no schema, its columns are the fields."""
 
-    def __init__(self, source: TableSource, selection: Selection, schema: Schema, *, is_trained_on: bool) -> None:
-        self._schema = schema
-        self._whole = read_table(
-            source, sheet=selection.sheet, map=selection.map, coding=selection.coding, schema=schema
-        )
-        free_text = self._free_text(selection.context)
-        self.name = self._whole.name
+    def __init__(
+        self,
+        source: TableSource,
+        selection: Selection,
+        schema: Schema | None,
+        *,
+        purpose: Literal["train", "test"],
+        prior: Prior | None = None,
+    ) -> None:
+        self._selection = selection
+        self._whole = whole = selection.read(source, schema)
+        self.name = whole.name
+        self._context = whole.find_all(selection.context)
+        self._id = None if selection.id is None else find_id(whole, selection.id)
+        self._judgements = None if selection.judgements is None else Judgements(selection.judgements, selection.id)
+        self._no_findings = dict.fromkeys(self._judgements.headers(whole) if self._judgements else (), "judgements")
+        if self._id is not None:
+            self._no_findings[self._id] = "id"
+        self._free_text = [] if schema is None else _free_text(whole, self._context, schema)
+        set_aside = [*self._no_findings, *self._context, *selection.baseline] if schema is None else []
         self.intake: Intake = take_in(
-            replace(self._whole, cells=self._whole.cells.drop(free_text)),
+            replace(whole, cells=whole.cells.drop(self._free_text)),
             schema,
             target=selection.target,
             positive=selection.positive,
             group=selection.group,
             site=selection.site,
             trust=selection.trust,
-            purpose="train" if is_trained_on else "test",
+            exclude=[*selection.exclude, *set_aside],
+            purpose=purpose,
         )
-        self.notes = [
-            *self.intake.notes,
-            *(
-                f"{header!r} goes to the language model alone: its cells are not that field's values."
-                for header in free_text
-            ),
-        ]
+        self.cohort = self.intake.cohort
+        if schema is None:
+            self.cohort = as_own_cohort(self.cohort, is_uci_copy=self.intake.is_uci_copy)
+        self._check_no_findings()
 
-    def context(self, names: Sequence[str]) -> list[dict[str, str]]:
+    def patients(self) -> TablePatients:
+        self._check_context()
+        shown_alone = [
+            f"{header!r} goes to the language model alone: its cells are not that field's values."
+            for header in self._free_text
+        ]
+        return TablePatients(
+            self.cohort,
+            self._whole.positions_before_conditions()[self.intake.rows],
+            [Exclusion(reason=each.reason, count=len(each.lines)) for each in self.intake.left_out],
+            ids=None if self._id is None else self._column(self._id).fill_null("").to_numpy().astype(str),
+            context=self.context(self._context),
+            baselines=dict(map(self._baseline, self._whole.find_all(self._selection.baseline))),
+            reading_notes=[*self.intake.notes, *shown_alone],
+        )
+
+    @property
+    def other_findings(self) -> list[str]:
+        """The columns that the model has no field for."""
+        return [header for header in self.intake.unused_columns if header not in self._no_findings]
+
+    @property
+    def load_recording(self) -> Callable[[], Recording] | None:
+        """Gives the user's own judgements of these patients, if they named any."""
+        if self._judgements is None:
+            return None
+        said = self._judgements.of(self._whole).take(self.intake.rows)
+        is_unjudged = np.isnan(said.probabilities)
+        if is_unjudged.all():
+            raise InputError(
+                f"`judgements=` has no probability for any patient in {self.name}. Check that it holds some, and that "
+                "`id=` names a column with the same ids in both."
+            )
+        notes = self._judgements.notes()
+        if is_unjudged.any():
+            notes.append("A patient with no judgement is left out of every system's figures.")
+        reasoning = None if said.reasoning is None else said.reasoning.to_list()
+        recording = Recording(
+            said.probabilities, said.from_fields, reasoning, " ".join(notes), self._judgements.name, "file"
+        )
+        return lambda: recording
+
+    def context(self, headers: Sequence[str]) -> list[dict[str, str]]:
         """Each patient's cells in these columns."""
-        if not names:
+        if not headers:
             return []
-        table = pl.DataFrame([self._column(header) for header in dict.fromkeys(map(self._whole.find, names))])
+        table = pl.DataFrame([self._column(header) for header in headers])
         context = [
             {name: cell for name, cell in row.items() if cell is not None} for row in table.iter_rows(named=True)
         ]
@@ -62,40 +120,40 @@ class UserTable:
             )
         return context
 
-    def check_context(self, names: Sequence[str]) -> None:
-        """Refuses a column that is the outcome, gives it away, or feeds the ensemble."""
-        learnt = {self.intake.columns.get(name) for name in self._schema.learnt.names}
-        for header in map(self._whole.find, names):
-            if header == self.intake.outcome_column or outcome_header([header], self._schema):
-                raise InputError(
-                    f"{header!r} names the outcome, which a model must not see. Leave it out of `context=`."
-                )
-            if header in learnt:
-                raise InputError(f"{header!r} is a field, which the model sees anyway. Leave it out of `context=`.")
-            if leak := _leak(self._column(header), self.intake.cohort.outcomes):
-                raise InputError(f"{leak} Leave it out of `context=`, or take that out of it.")
+    def _check_no_findings(self) -> None:
+        """An id or a judgement must reach neither the model, nor a prompt, nor the report's list of hospitals."""
+        uses = dict.fromkeys(self.intake.columns.values(), "a field of the model")
+        uses |= dict.fromkeys(self._context, "shown to the language model")
+        uses[self.intake.outcome_column] = "the outcome"
+        if self._selection.site is not None:
+            uses[self._whole.find(self._selection.site)] = "the hospital"
+        for header, option in self._no_findings.items():
+            if header in uses:
+                raise InputError(f"{header!r} is {uses[header]}, so it cannot also be used for `{option}=`.")
 
-    def baseline(self, name: str) -> tuple[str, Floats]:
+    def _check_context(self) -> None:
+        """Refuses a column that is the outcome, gives it away, or feeds the ensemble."""
+        schema = self.cohort.schema
+        learnt = {self.intake.columns.get(name) for name in schema.learnt.names}
+        fix = f"Leave it out of `{'notes' if self._selection.notes else 'context'}=`"
+        for header in self._context:
+            if header == self.intake.outcome_column or outcome_header([header], schema):
+                raise InputError(f"{header!r} names the outcome, which a model must not see. {fix}.")
+            if header in learnt:
+                raise InputError(f"{header!r} is a field, which the model sees anyway. {fix}.")
+            if leak := _leak(self._column(header), self.cohort.outcomes):
+                raise InputError(f"{leak} {fix}, or take that out of it.")
+
+    def _baseline(self, header: str) -> tuple[str, Floats]:
         """A column's header, and each patient's probability in it."""
-        header = self._whole.find(name)
         if header == self.intake.outcome_column:
             raise InputError(f"{header!r} is the outcome. Give `baseline=` a column of predicted probabilities.")
-        cells = unknown_as_null(self._column(header))
-        if cells.null_count():
+        probabilities = read_probabilities(self._whole.take(self.intake.rows), header)
+        is_blank = np.isnan(probabilities)
+        if is_blank.any():
             raise InputError(
-                f"{self._place(cells.is_null().arg_true()[0])}: the baseline {header!r} is blank, in "
-                f"{cells.null_count():,} rows in all. A paired test needs it for everyone: fill it in, or take those "
-                "rows out."
-            )
-        is_percentage = cells.str.ends_with("%").to_numpy()
-        digits = cells.str.strip_suffix("%").str.strip_chars().str.replace(",", ".", literal=True)
-        probabilities = np.asarray(numbers(digits), float) / np.where(is_percentage, 100, 1)
-        is_valid = (probabilities >= 0) & (probabilities <= 1)
-        if not is_valid.all():
-            row = int(is_valid.argmin())
-            raise InputError(
-                f"{self._place(row)}: the baseline {header!r} must be a probability such as 0.7 or 70%, not "
-                f"{cells[row]!r}. If the column holds percentages, divide it by 100 with `map=`."
+                f"{self._place(int(is_blank.argmax()))}: the baseline {header!r} is blank, in {is_blank.sum():,} rows "
+                "in all. A paired test needs it for everyone: fill it in, or leave those rows out with `where=`."
             )
         return header, probabilities
 
@@ -105,14 +163,14 @@ class UserTable:
     def _place(self, row: int) -> str:
         return f"{self.name}, {self.intake.table.place(row)}"
 
-    def _free_text(self, context: Sequence[str]) -> list[str]:
-        """The context columns that are named like a guideline's field but hold other words, such as "20 a day"."""
-        columns = field_columns([self._whole.find(name) for name in context], self._schema, strict=False)
-        return [
-            header
-            for name, header in columns.items()
-            if name not in self._schema.learnt.names and not _can_read(self._schema.field(name), self._whole, header)
-        ]
+
+def _free_text(table: Table, context: Sequence[str], schema: Schema) -> list[str]:
+    """The context columns that are named like a guideline's field but hold other words, such as "20 a day"."""
+    return [
+        header
+        for name, header in field_columns(context, schema, strict=False).items()
+        if name not in schema.learnt.names and not _can_read(schema.field(name), table, header)
+    ]
 
 
 def _can_read(field: Field, table: Table, header: str) -> bool:

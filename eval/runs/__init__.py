@@ -1,10 +1,9 @@
 """A run's records, and the folder that stores them."""
 
-from .records import Manifest, Run, Usage, describe_judges, describe_prompts, describe_run
+from ..llm import Usage
+from .folder import PREDICTIONS, REPORT, SUMMARY
+from .records import Manifest, Run, Training, describe_judges, describe_prompts, describe_run
 from .storage import (
-    PREDICTIONS,
-    REPORT,
-    SUMMARY,
     damaged_summary,
     destination,
     find_run,
@@ -25,6 +24,7 @@ __all__ = [
     "SUMMARY",
     "Manifest",
     "Run",
+    "Training",
     "Usage",
     "damaged_summary",
     "describe_judges",

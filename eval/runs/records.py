@@ -10,48 +10,52 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ...models.arrays import Floats
-from ...models.bundle import SITE_FOLDS
 from ...models.errors import InputError
 from ...models.record import Record
 from ...models.schema import Schema
-from ...models.scoring import Cuts
+from ...models.scoring import GUIDELINE_CUTS, Cuts
+from ...models.training.sample_size import describe_shortfall
 from ...models.version import VERSION
 from ...prompts import Templates
-from ..folds import Cases, HeldOutCohort, Selection
-from ..llm import ChatSettings, Exchange, sent_parameters
+from ..folds import Cases, Exclusion, HeldOutCohort, LearningCurve, Selection, SplitFolds, Validation
+from ..llm import ChatSettings, Exchange, Usage, sent_parameters
 from ..strategies import Judgement, Judges, Prompting, Replies
 
-FORMAT = 2
+FORMAT = 3
 
-Source = Literal["none", "recorded", "endpoint", "imported", "desktop", "notes"]
+Source = Literal["none", "recorded", "file", "endpoint", "imported", "desktop", "notes"]
 """A run from "notes" has no outcomes, and so no cases: only an agent's judgements, by their rows in the table."""
 
 
-class Usage(Record):
-    """Tokens and cost are those of the run's answers, whenever they were paid for; null if the endpoint gave none."""
+class Training(Record):
+    """What a paper would say of how the tested model was made."""
 
-    requests: int = 0
-    from_cache: int = 0
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    cost: float | None = None
-    seconds: float = 0
+    recipe: str
+    learners: tuple[str, ...]
+    patients: int
+    """Those that trained the model or, where there are folds, one fold on average."""
+    limits: tuple[str, ...] = ()
+    """As its card would word them, such as that the cohort is too small for its fields."""
+    prior_credit: str | None = None
+    """Who wrote the prior that taught it."""
 
     @classmethod
-    def of(cls, exchanges: Sequence[Exchange], seconds: float) -> "Usage":
-        def total(name: str, digits: int | None = None) -> Any:
-            amounts = [exchange.usage(name) for exchange in exchanges]
-            known = [amount for amount in amounts if amount is not None]
-            return round(sum(known), digits) if known else None
-
-        cached = sum(exchange.cached for exchange in exchanges)
+    def of(cls, held_out: HeldOutCohort) -> "Training":
+        card = held_out.model.card
+        patients = card.patients
+        limits = card.limits
+        if isinstance(held_out.folds, SplitFolds):
+            scores = held_out.folds.scores
+            patients = round(scores.training.sum() / len(scores.training))
+            shortfall = describe_shortfall(held_out.folds.cohort, scores.ensemble)
+            limits = (shortfall,) if shortfall else ()
+        prior = card.provenance.prior
         return cls(
-            requests=len(exchanges) - cached,
-            from_cache=cached,
-            prompt_tokens=total("prompt_tokens"),
-            completion_tokens=total("completion_tokens"),
-            cost=total("cost", digits=6),
-            seconds=round(seconds, 1),
+            recipe=card.provenance.recipe,
+            learners=tuple(held_out.model.ensemble.committee.members),
+            patients=patients,
+            limits=limits,
+            prior_credit=prior.credit if prior else None,
         )
 
 
@@ -59,6 +63,8 @@ class Manifest(Record):
     heartfuse_run_format: int = FORMAT
     heartfuse: str = VERSION
     created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    label: str | None = None
+    """The user's name for the run."""
     source: Source
     """Where the judgements came from."""
     models: dict[str, str | None] = {}  # noqa: RUF012
@@ -68,11 +74,25 @@ class Manifest(Record):
     sent: dict[str, Any] = {}  # noqa: RUF012
     """The parameters that the requests really carried."""
     design: Selection
+    validation: Validation = "split"
     split: str
+    """The same in words."""
+    table_rows: int | None = None
+    exclusions: tuple[Exclusion, ...] = ()
+    """In order, from the table's rows to those tested. Runs before format 3 have neither these nor that count."""
+    training: Training | None = None
+    learning_curve: LearningCurve | None = None
+    population: str | None = None
+    """What the language model was told of the patients."""
+    tuned_on: int = 0
+    """How many patients the prompt was tuned on."""
     setting: str | None = None
     """The one that the model answered for. A user's own bundle has none."""
     usage: Usage = Usage()
     notes: tuple[str, ...] = ()
+    """Caveats on the figures."""
+    reading_notes: tuple[str, ...] = ()
+    """How the table was read: which column fed which field, what was repaired, and the lines that were left out."""
     model_sha256: str
     patients_sha256: str
     prompts_sha256: str | None = None
@@ -85,12 +105,17 @@ class Manifest(Record):
     @property
     def is_outside_test(self) -> bool:
         """Whether the model was tested as it is, with nothing fitted again."""
-        return self.split.startswith("outside test")
+        return self.validation == "outside"
 
     @property
     def refits_site(self) -> bool:
         """Whether a site update was fitted again in folds."""
-        return self.split.startswith(f"{SITE_FOLDS}-fold calibration on ")
+        return self.validation == "site_folds"
+
+    @property
+    def cuts_suit_any_probability(self) -> bool:
+        """The guideline's do. A bundle's own were chosen for its served probability, and hold for no other."""
+        return self.cuts == (GUIDELINE_CUTS,)
 
     def require_outcomes(self) -> None:
         if self.source == "notes":
@@ -125,18 +150,23 @@ def describe_judges(judges: Judges, replies: Replies) -> dict[str, Any]:
         "method": judges.prompting,
         "chat": judges.settings,
         "sent": sent_parameters(exchanges),
-        "usage": Usage.of(exchanges, replies.seconds),
+        "usage": Usage.of(exchanges, replies.seconds, judges.settings.price),
         **describe_prompts(judges.templates),
     }
 
 
 def describe_run(held_out: HeldOutCohort, source: Source, notes: Sequence[str] = (), **fields: Any) -> Manifest:
-    """A manifest from the study, and any further fields."""
+    """A manifest from the held-out patients, and any further fields."""
     return Manifest(
         source=source,
         design=held_out.selection.stored(),
         setting=held_out.model.setting,
+        validation=held_out.validation,
         split=held_out.description,
+        table_rows=len(held_out.chosen()) + sum(each.count for each in held_out.exclusions),
+        exclusions=tuple(held_out.exclusions),
+        training=Training.of(held_out),
+        reading_notes=tuple(held_out.patients.reading_notes),
         notes=(*notes, *held_out.patients.notes),
         model_sha256=held_out.model_sha256,
         patients_sha256=held_out.patients_sha256,

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import secrets
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,45 +13,47 @@ from typing import Any
 from pydantic import ValidationError
 
 from ...models.array_files import pack_arrays, read_arrays
-from ...models.errors import HeartfuseError, InputError
-from ...models.files import check_writable, flush, holds_anything, runs_folder, write_private
+from ...models.errors import InputError
+from ...models.files import check_writable, holds_anything, recover, runs_folder, write_private
 from ...models.schema import Cohort
-from ..folds import Cases
+from ..folds import Cases, Validation
 from ..llm import Exchange
 from ..strategies import Judgement
+from .folder import CASES, EXCHANGES, JUDGEMENTS, MANIFEST, RESULT_LIST, SUMMARY, users_files, write_folder
 from .records import FORMAT, Manifest, Run
-
-MANIFEST = "run.json"
-CASES = "cases.npz"
-JUDGEMENTS = "judgements.jsonl"
-EXCHANGES = "exchanges.jsonl"
-# The results follow from the four records above, and rescoring writes them again.
-SUMMARY = "summary.json"
-PREDICTIONS = "predictions.csv"
-REPORT = "report.html"
-_RESULT_LIST = ".results.json"
-"""Names the results, which differ from run to run. Any other file in the folder is the user's."""
-_ALWAYS_OURS = {MANIFEST, CASES, JUDGEMENTS, EXCHANGES, SUMMARY, PREDICTIONS, REPORT, _RESULT_LIST, ".DS_Store"}
 
 _ELSEWHERE = ".path"
 """The suffix of a file in the data folder that holds the path of a run saved elsewhere."""
 
 _PATIENT_ARRAYS = ("rows", "outcomes", "sites", "groups")
-_CASE_ARRAYS = ("positions", "folds", "ensemble", "served", "uncertain", "inner", "other_setting", "reworded_ensemble")
+_CASE_ARRAYS = (
+    "positions",
+    "folds",
+    "ensemble",
+    "served",
+    "uncertain",
+    "inner",
+    "other_setting",
+    "reworded_ensemble",
+    "ids",
+)
 
 
-def destination(out: Path | None) -> Path:
+def destination(out: Path | None, *, asks_again: bool = False) -> Path:
     """The folder for a new run, checked before any request is paid for.
 
-    It may hold an earlier run, unless that one cannot be made again.
+    It may hold an earlier run, unless that one's answers would be lost. `asks_again` says that the new run asks a
+    language model too, as when a prompt is edited and tried again.
     """
     if out is None:
         return runs_folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    recover(out)
     if holds_anything(out):
-        if not holds_run(out) or {entry.name for entry in out.iterdir()} - _ALWAYS_OURS - _listed_results(out):
-            raise InputError(f"{out} exists and holds more than a run. Name a new folder.")
-        if _stored_manifest(out).get("source") == "desktop":
-            raise InputError(f"{out} holds a desktop client's answers, which are kept nowhere else. Name a new folder.")
+        if not holds_run(out):
+            raise InputError(f"{out} exists and is not a run. Name a new folder.")
+        if own := users_files(out):
+            raise InputError(f"{out} holds {own[0]}, which you saved or edited there. Name a new folder.")
+        _check_answers_can_go(out, asks_again=asks_again)
     check_writable(out)
     return out
 
@@ -63,6 +64,7 @@ def holds_run(folder: Path) -> bool:
 
 def find_run(name: str | Path) -> Path:
     """The folder of a run that is given by its path, or by its name in the data folder."""
+    recover(Path(name))
     by_name = runs_folder(create=False) / name
     if holds_run(by_name) and not holds_run(Path(name)):
         return by_name
@@ -86,8 +88,11 @@ def stored_runs(parent: Path | None = None) -> dict[str, Path]:
     return runs
 
 
-def save_run(run: Run, folder: Path, results: Mapping[str, bytes]) -> None:
-    """Stores a run's records, and beside them the results, which are given by file name."""
+def save_run(run: Run, folder: Path, results: Mapping[str, bytes]) -> list[str]:
+    """Stores a run's records, and beside them the results, which are given by file name.
+
+    Like the next two, it returns a sentence for each file of the user's that it kept in the place of a result.
+    """
     judgements = (f"{judgement.model_dump_json()}\n" for judgement in run.judgements)
     exchanges = (json.dumps({"case": case, **exchange.model_dump()}) + "\n" for case, exchange in run.exchanges)
     records = {CASES: pack_arrays(_as_arrays(run)), JUDGEMENTS: "".join(judgements).encode()}
@@ -96,18 +101,18 @@ def save_run(run: Run, folder: Path, results: Mapping[str, bytes]) -> None:
     records[MANIFEST] = manifest.model_dump_json(indent=1).encode()
     records[EXCHANGES] = "".join(exchanges).encode()
     _leave_path(folder.resolve())
-    _write(folder, records, results)
+    return write_folder(folder, records, results)
 
 
-def save_results(folder: Path, results: Mapping[str, bytes]) -> None:
-    _write(folder, {}, results)
+def save_results(folder: Path, results: Mapping[str, bytes]) -> list[str]:
+    return write_folder(folder, {}, results)
 
 
-def save_comparison(folder: Path, files: Mapping[str, bytes]) -> None:
+def save_comparison(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     """Writes a comparison's files to a new folder, or over those of an earlier comparison."""
-    if holds_anything(folder) and (holds_run(folder) or not (folder / _RESULT_LIST).is_file()):
+    if holds_anything(folder) and (holds_run(folder) or not (folder / RESULT_LIST).is_file()):
         raise InputError(f"{folder} exists and holds something other than a comparison. Name a new folder.")
-    _write(folder, {}, files)
+    return write_folder(folder, {}, files)
 
 
 def load_run(folder: Path) -> Run:
@@ -169,52 +174,26 @@ def _stored_manifest(folder: Path) -> dict[str, Any]:
         raise _damaged(folder, MANIFEST) from None
     if version > FORMAT:
         raise InputError(f"{folder} has run format {version}, newer than {FORMAT}. Upgrade heartfuse.")
-    return stored
+    return {"validation": _validation_before_format_3(str(stored.get("split")))} | stored
 
 
-def _write(folder: Path, records: Mapping[str, bytes], results: Mapping[str, bytes]) -> None:
-    """Drafts every file before it replaces any, so that a full disk leaves the earlier run whole.
-
-    The files then move in one by one, records first. So the user's own files stay, and a result that another
-    program holds open costs no answer.
-    """
-    listed = _listed_results(folder)
-    results = {_free_name(folder, name, listed): content for name, content in results.items()}
-    outdated = listed - results.keys()
-    files = {**records, _RESULT_LIST: json.dumps(list(results)).encode(), **results}
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    held_open: list[str] = []
-    with tempfile.TemporaryDirectory(".partial", f".{folder.name}.", folder.parent) as drafts:
-        for name, content in files.items():
-            write_private(Path(drafts, name), content)
-            if name in records:
-                flush(Path(drafts, name))
-        folder.mkdir(0o700, exist_ok=True)
-        if records:
-            folder.chmod(0o700)
-        for name in files:
-            try:
-                Path(drafts, name).replace(folder / name)
-            except PermissionError:
-                if name not in results:
-                    raise
-                held_open.append(name)
-    for entry in folder.iterdir():
-        if entry.name in outdated:
-            with suppress(PermissionError):
-                entry.unlink()
-    if held_open:
-        again = f"run `heartfuse rescore {folder}`: the answers are kept" if holds_run(folder) else "run it again"
-        problems = "; ".join(f"{name} is open in another program" for name in held_open)
-        raise HeartfuseError(f"{folder} is not up to date: {problems}. Close it, then {again}.")
+def _validation_before_format_3(split: str) -> Validation:
+    """Those formats stored it only in these words, which are fixed here for good."""
+    if split.startswith("outside test"):
+        return "outside"
+    return "site_folds" if split.startswith("10-fold calibration on ") else "split"
 
 
-def _free_name(folder: Path, name: str, listed: set[str]) -> str:
-    """A result gives way to a file of the user's: beside their metrics.csv, it is heartfuse-metrics.csv."""
-    while name not in listed and name not in _ALWAYS_OURS and (folder / name).exists():
-        name = f"heartfuse-{name}"
-    return name
+def _check_answers_can_go(folder: Path, *, asks_again: bool) -> None:
+    stored = _stored_manifest(folder)
+    chat: dict[str, Any] | None = stored.get("chat")
+    if stored.get("source") == "desktop" or (chat and not chat.get("cache", True)):
+        raise InputError(f"{folder} holds a language model's answers, which are kept nowhere else. Name a new folder.")
+    if chat and not asks_again:
+        raise InputError(
+            f"{folder} holds a language model's answers, and this run asks none, so they would be lost. Name a new "
+            f"folder or, to write that run's report again, use `heartfuse rescore {folder}`."
+        )
 
 
 def _leave_path(folder: Path) -> None:
@@ -223,12 +202,6 @@ def _leave_path(folder: Path) -> None:
         if folder.parent != runs_folder().resolve():
             path = os.fsencode(folder)
             write_private(runs_folder() / f"{hashlib.sha256(path).hexdigest()[:16]}{_ELSEWHERE}", path)
-
-
-def _listed_results(folder: Path) -> set[str]:
-    with suppress(FileNotFoundError, TypeError, ValueError):
-        return set(json.loads((folder / _RESULT_LIST).read_bytes()))
-    return set()
 
 
 def _as_arrays(run: Run) -> dict[str, Any]:

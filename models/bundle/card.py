@@ -1,8 +1,10 @@
 """What a bundle says about itself."""
 
+from ..measures import Difference
 from ..prior import Prior
 from ..record import Record
 from ..scoring import Cuts
+from .tally import Tally
 
 
 class HeldOut(Record):
@@ -20,21 +22,13 @@ class HeldOut(Record):
     calibration_intercept: float | None
 
 
-class Gain(Record):
-    """The taught model's figure less a rival's, with a 95% interval and the p-value of a paired test."""
-
-    value: float
-    interval: tuple[float, float] | None
-    p_value: float | None
-
-
 class Rival(Record):
     """The prior alone or the untaught ensemble, on the patients of the card's first held-out figures."""
 
     held_out: HeldOut
-    auc_gain: Gain
-    brier_gain: Gain
-    """Below 0 where the taught model is better."""
+    auc_difference: Difference
+    """The taught model's less this one's, like the next."""
+    brier_difference: Difference
 
 
 class VerdictRecord(Record):
@@ -57,6 +51,8 @@ class Provenance(Record):
     versions: dict[str, str]
     prior: Prior | None = None
     """The one that taught the ensemble, keyed by the fields' names."""
+    tally: Tally | None = None
+    """Of the training patients, where the bundle does not keep them."""
 
 
 class Site(Record):
@@ -67,6 +63,8 @@ class Site(Record):
     patients: int
     prevalence: float
     data_sha256: str
+    tally: Tally | None = None
+    """Of the site's patients. Bundles before format 3 have none."""
 
 
 class SparseCorrection(Record):
@@ -87,7 +85,10 @@ class Card(Record):
     cuts: Cuts
     """Those of the verdict, unless the guideline's apply."""
     gate_cuts: Cuts | None = None
-    """Between these, a gate passes the ensemble's own probability on to a language model. None means `cuts`."""
+    """Between these, a gate passes the ensemble's own probability on to a language model. None means `cuts`.
+
+    A model that is calibrated for a site has none of its own: its gate judges the served probability by `cuts`.
+    """
     held_out: tuple[HeldOut, ...] = ()
     verdicts: tuple[VerdictRecord, ...] = ()
     limits: tuple[str, ...] = ()

@@ -7,38 +7,44 @@ import numpy as np
 
 from ..arrays import Floats, Ints, reported, sigmoid
 from ..errors import InputError
-from ..guidelines import IMAGING
 from ..measures import auc, brier, fit_logistic, log_loss
 from ..schema import SETTINGS, Cohort, Setting
 from ..scoring import Calibration
-from .bundle import Bundle, add_up
+from ..splits import fold_numbers, inseparable
+from .bundle import Bundle
 from .card import Site
 from .held_out import choose_cuts, held_out_figures, record_verdicts
+from .tally import Tally
 
 FEWEST_OF_EACH_OUTCOME = 30
 """With fewer, the site's odds of disease are not known to within a factor of about two."""
 SITE_FOLDS = 10
 _CHI_SQUARED_95 = 3.84
+_MOST_REFITS = 10
 
 
 class _LogOdds(NamedTuple):
-    """Patients' log-odds in two parts: the one that a site may rescale, and imaging, whose weight is published."""
+    """Patients' log-odds before imaging, which a site may rescale. Imaging's weight is published, and comes after."""
 
+    bundle: Bundle
+    rows: Floats
     before_imaging: Floats
-    imaging: Floats
 
     @classmethod
     def of(cls, bundle: Bundle, rows: Floats) -> "_LogOdds":
-        steps = bundle.steps(rows)
-        steps.pop("site", None)
-        imaging = sum((steps.pop(test) for test in IMAGING if test in steps), start=np.zeros(len(rows)))
-        return cls(add_up(steps), imaging)
+        return cls(bundle, rows, bundle.before_imaging(rows))
 
     def take(self, chosen: Ints) -> "_LogOdds":
-        return _LogOdds(self.before_imaging[chosen], self.imaging[chosen])
+        return _LogOdds(self.bundle, self.rows[chosen], self.before_imaging[chosen])
+
+    def imaging(self, line: Calibration) -> Floats:
+        """What imaging adds after this update."""
+        if not self.bundle.schema.has_guideline:
+            return np.zeros(len(self.rows))
+        return self.bundle.imaging_shift(self.rows, line.slope * self.before_imaging + line.intercept)
 
     def updated(self, line: Calibration) -> Floats:
-        return line.slope * self.before_imaging + line.intercept + self.imaging
+        return line.slope * self.before_imaging + line.intercept + self.imaging(line)
 
 
 def calibrate(bundle: Bundle, cohort: Cohort, *, keep_patients: bool = False) -> Bundle:
@@ -53,16 +59,23 @@ def calibrate(bundle: Bundle, cohort: Cohort, *, keep_patients: bool = False) ->
     after = cross_fit_site(bundle, cohort)
     cuts = choose_cuts(cohort, after)
     updated = fit_site(bundle, cohort)
+    assert updated.site
+    cases = replace(cohort, schema=updated.schema.learnt, rows=bundle.schema.narrow(cohort.rows))
+    provenance = bundle.card.provenance
+    if bundle.cases is not None and bundle.site is None:  # the training patients make way for the site's
+        provenance = provenance.model_copy(update={"tally": Tally.of(bundle.cases.rows)})
+    people = inseparable(cohort)
     findings = {
         "cuts": cuts,
-        "gate_cuts": bundle.gate_cuts,
+        "gate_cuts": None,
+        "provenance": provenance,
+        "site": updated.site.model_copy(update={"tally": Tally.of(cases.rows)}),
         "held_out": (
-            held_out_figures(f"this site, updated, {SITE_FOLDS}-fold", cohort.outcomes, after),
-            held_out_figures("this site, before the update", cohort.outcomes, before),
+            held_out_figures(f"this site, updated, {SITE_FOLDS}-fold", cohort.outcomes, after, people),
+            held_out_figures("this site, before the update", cohort.outcomes, before, people),
         ),
         "verdicts": record_verdicts(cohort, after, cuts),
     }
-    cases = replace(cohort, schema=updated.schema.learnt, rows=bundle.schema.narrow(cohort.rows))
     return replace(
         updated,
         card=updated.card.model_copy(update=findings),
@@ -112,37 +125,43 @@ def cross_fit_site(bundle: Bundle, cohort: Cohort) -> Floats:
 
 
 def site_folds(cohort: Cohort) -> Ints:
-    """Each row's fold. People are dealt out in turn by outcome, so every fold has its share of the diseased."""
-    people = _people(cohort)
-    rates = np.bincount(people, cohort.outcomes) / np.bincount(people)
-    shuffled = np.random.default_rng(0).permutation(len(rates))
-    dealt = shuffled[np.argsort(rates[shuffled], kind="stable")]
-    return (np.argsort(dealt) % SITE_FOLDS)[people]
+    """Each row's fold. Identical rows share one, as do the rows of one person."""
+    return fold_numbers(cohort, SITE_FOLDS)
 
 
 def _fit_line(log_odds: _LogOdds, outcomes: Ints) -> Calibration:
     """A slope is fitted only if it beats the intercept alone in a likelihood-ratio test at 5%."""
-    ones = np.ones(len(outcomes))
-    shift = fit_logistic(outcomes, ones[None], log_odds.before_imaging + log_odds.imaging)
-    if shift is None:
+    shifted = _fit(log_odds, outcomes, with_slope=False)
+    if shifted is None:
         raise InputError("These patients fix no update, since nearly all have one outcome. Add patients.")
-    shifted = Calibration(slope=1.0, intercept=shift[0].value)
-    both = fit_logistic(outcomes, np.array([log_odds.before_imaging, ones]), log_odds.imaging)
-    if both is None or both[0].value <= 0:  # a worse finding must never lower the probability
+    sloped = _fit(log_odds, outcomes, with_slope=True)
+    if sloped is None or sloped.slope <= 0:  # a worse finding must never lower the probability
         return shifted
-    sloped = Calibration(slope=both[0].value, intercept=both[1].value)
     gain = log_loss(log_odds.updated(shifted), outcomes) - log_loss(log_odds.updated(sloped), outcomes)
     return sloped if 2 * gain > _CHI_SQUARED_95 else shifted
 
 
-def _people(cohort: Cohort) -> Ints:
-    if cohort.groups is None:
-        return np.arange(len(cohort))
-    return np.unique(cohort.groups, return_inverse=True)[1]
+def _fit(log_odds: _LogOdds, outcomes: Ints, *, with_slope: bool) -> Calibration | None:
+    """What a CT adds depends on the update before it, so the fit is repeated until that settles."""
+    ones = np.ones(len(outcomes))
+    line = Calibration(slope=1.0, intercept=0.0)
+    imaging = log_odds.imaging(line)
+    for _ in range(_MOST_REFITS):
+        if with_slope:
+            fitted = fit_logistic(outcomes, np.array([ones, log_odds.before_imaging]), imaging)
+        else:
+            fitted = fit_logistic(outcomes, ones[None], log_odds.before_imaging + imaging)
+        if fitted is None:
+            return None
+        line = Calibration(slope=fitted[1].value if with_slope else 1.0, intercept=fitted[0].value)
+        fitted_with, imaging = imaging, log_odds.imaging(line)
+        if np.allclose(imaging, fitted_with, atol=1e-4):
+            break
+    return line
 
 
 def _check_size(cohort: Cohort) -> None:
-    people = _people(cohort)
+    people = np.arange(len(cohort)) if cohort.groups is None else cohort.groups
     diseased, healthy = (len(np.unique(people[cohort.outcomes == outcome])) for outcome in (1, 0))
     rarer = min(diseased, healthy)
     if rarer >= FEWEST_OF_EACH_OUTCOME:

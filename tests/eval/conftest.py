@@ -3,13 +3,14 @@ from dataclasses import replace
 
 import pytest
 
-from heartfuse.eval.llm import chat
-from heartfuse.eval.llm.settings import PROVIDERS
+from heartfuse.eval.llm.endpoints import PROVIDERS
 from heartfuse.models.bundle import save_bundle
 from heartfuse.models.uci.embedded import uci_cohort
 from support import need_module
 from support.endpoint import sensible, serving
 from support.evaluating import SMALL_PATIENTS
+
+AZURE_VARIABLES = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_ENDPOINT")
 
 
 @pytest.fixture(scope="session")
@@ -24,9 +25,13 @@ def cache(tmp_path_factory, shared_folds, monkeypatch):
     (folder / "folds").symlink_to(shared_folds)
     monkeypatch.setenv("HEARTFUSE_CACHE", str(folder))
     monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
-    for variable in ["OPENAI_BASE_URL", *(variable for _, variable in PROVIDERS.values())]:
+    for variable in [
+        "OPENAI_BASE_URL",
+        "OPENAI_API_VERSION",
+        *AZURE_VARIABLES,
+        *(variable for _, variable in PROVIDERS.values()),
+    ]:
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setattr(chat, "FIRST_PAUSE", 0.001)
     return folder
 
 

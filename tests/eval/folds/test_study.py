@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartfuse.eval.folds.folds import in_subset, sample
+from heartfuse.eval.folds import in_subset, sample
 from heartfuse.models.bundle import load_bundle, save_bundle
 from heartfuse.models.errors import InputError
 from heartfuse.models.uci.embedded import UCI_TABLE
@@ -205,6 +205,6 @@ def test_damaged_folds_are_fitted_again_and_a_cluster_fits_the_same(small, tmp_p
         done = run_heartfuse("eval", *small, "--scheduler", cluster.scheduler_address, "--json")
         assert cluster.scheduler.n_tasks >= 1
     assert json.loads(done.stdout)["systems"] == expected
-    for path in [*tmp_path.glob("folds/*/plan_*.npz"), *tmp_path.glob("folds/*/fold_1/filler.npz")]:
+    for path in [*tmp_path.glob("folds/*/scores_*.npz"), *tmp_path.glob("folds/*/fold_1/filler.npz")]:
         path.write_bytes(path.read_bytes()[:50])
     assert as_json("eval", *small)["systems"] == expected

@@ -1,0 +1,87 @@
+"""Makes a run of held-out patients: by asking language models, from recorded judgements, or with the model alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..models.errors import InputError
+from ..models.progress import Progress
+from .analysis import REWORDED, combine_by_fold
+from .folds import Cases, HeldOutCohort, Question, make_cases, make_questions, reword, without_seen_outcomes
+from .runs import Run, describe_judges, describe_run
+from .strategies import BUILT_IN, Judgement, Judges, Prompting
+from .tuning import TUNED_REASON, count_tuned_on, tuned_patients
+
+
+def without_tuned_patients(held_out: HeldOutCohort, judges: Judges) -> HeldOutCohort:
+    is_tuned, caveats = tuned_patients(judges.templates, held_out.patients.cohort)
+    if is_tuned.any():
+        caveats.append(f"The prompt was tuned on {is_tuned.sum():,} of these patients, so they are left out.")
+    patients = replace(held_out.patients, notes=[*held_out.patients.notes, *caveats])
+    return replace(held_out, patients=patients).without(TUNED_REASON, is_tuned)
+
+
+def questions_to_ask(held_out: HeldOutCohort, judges: Judges) -> tuple[Cases, list[Question]]:
+    cases = make_cases(held_out, held_out.chosen())
+    is_asked = cases.asked(judges.prompting.gate)
+    questions = [question for question in make_questions(held_out, cases) if is_asked[question.case]]
+    if judges.memorisation:
+        cases, reworded = reword(held_out, cases, questions)
+        questions += reworded
+    return cases, questions
+
+
+def ask(held_out: HeldOutCohort, judges: Judges, progress: Progress) -> Run:
+    prompting = judges.prompting
+    cases, questions = questions_to_ask(held_out, judges)
+    replies = judges.ask(questions, progress)
+    manifest = describe_run(
+        held_out,
+        "endpoint",
+        notes=replies.notes,
+        population=held_out.model.population,
+        tuned_on=count_tuned_on(judges.templates),
+        **describe_judges(judges, replies),
+    )
+    plain = [each for each in replies.judgements if not each.reworded]
+    cases = without_seen_outcomes(held_out, cases, ((each.case, each.examples) for each in plain if each.examples))
+    run = Run(manifest, cases, replies.judgements, replies.exchanges)
+    if prompting.strategy in BUILT_IN or not plain:
+        return run
+    # A user's strategy will not be at hand when the run is opened again, so what it combines is stored.
+    combined = combine_by_fold(judges.strategy, cases, plain, prompting.gate)
+    if reworded := [each for each in replies.judgements if each.reworded]:
+        combined[REWORDED] = combine_by_fold(judges.strategy, cases, reworded, prompting.gate)["llm"]
+    return replace(run, combined=combined)
+
+
+def without_asking(held_out: HeldOutCohort, prompting: Prompting) -> Run:
+    """With the user's judgements, or else any that ship for this model, these patients and this setting."""
+    if held_out.load_recording is None:
+        if prompting.gate:
+            raise InputError("`gate=True` needs a language model to ask. Name one with `llm=`.")
+        return Run(describe_run(held_out, "none"), make_cases(held_out, held_out.chosen()))
+    recording = held_out.load_recording()
+    held_out = held_out.without("had no judgement", np.isnan(recording.probabilities))
+    chosen = held_out.chosen()
+    said = recording.take(chosen)
+    nothing = [None] * len(chosen)
+    answers = zip(
+        said.probabilities.tolist(),
+        nothing if said.from_fields is None else np.where(np.isnan(said.from_fields), None, said.from_fields).tolist(),
+        said.reasoning or nothing,
+        strict=True,
+    )
+    judgements = [
+        Judgement(
+            case=case,
+            model=said.model,
+            probability=probability,
+            probability_from_fields=from_fields,
+            reasoning=reasoning or "",
+        )
+        for case, (probability, from_fields, reasoning) in enumerate(answers)
+    ]
+    notes = [said.caveat] if said.caveat else []
+    manifest = describe_run(held_out, said.source, notes=notes, models={said.model: None}, method=prompting)
+    return Run(manifest, make_cases(held_out, chosen), judgements)
