@@ -104,11 +104,11 @@ def inseparable(cohort: Cohort) -> Ints:
     if cohort.groups is None:
         return patterns
     _, first_rows, people = np.unique(cohort.groups, return_index=True, return_inverse=True)
-    lowest_linked = _lowest_linked(patterns, patterns[first_rows][people])
-    return np.unique(lowest_linked[patterns], return_inverse=True)[1]
+    lowest = lowest_linked(patterns, patterns[first_rows][people])
+    return np.unique(lowest[patterns], return_inverse=True)[1]
 
 
-def _lowest_linked(starts: Ints, ends: Ints) -> Ints:
+def lowest_linked(starts: Ints, ends: Ints) -> Ints:
     """For each number, the lowest one that a chain of these links reaches. A plain install has no SciPy for this."""
     lowest = np.arange(len(starts))
     while (lowest[starts] != lowest[ends]).any():

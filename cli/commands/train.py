@@ -1,13 +1,16 @@
 """heartfuse train"""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..options import (
     CodingOption,
+    ExcludeOption,
     GroupOption,
+    IncludeOption,
     JsonOption,
     MapOption,
     PositiveOption,
@@ -15,10 +18,9 @@ from ..options import (
     SheetOption,
     TableArgument,
     TargetOption,
+    TrustOption,
+    WhereOption,
 )
-
-if TYPE_CHECKING:
-    from ...models.bundle import HeldOut
 
 
 def command(
@@ -29,6 +31,11 @@ def command(
     coding: CodingOption = None,
     sheet: SheetOption = None,
     map: MapOption = None,
+    where: WhereOption = None,
+    prior: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A prior from `heartfuse elicit`, so that far fewer patients are enough."),
+    ] = None,
     schema: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A schema to use instead of inferring one.")
     ] = None,
@@ -36,13 +43,9 @@ def command(
     site: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Names the hospital, to test by leaving one out.")
     ] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. May be repeated.")
-    ] = None,
-    trust: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Keep a column that looks like a leak or an identifier."),
-    ] = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
+    trust: TrustOption = None,
     ensemble: Annotated[
         str,
         typer.Option(
@@ -57,60 +60,50 @@ def command(
     """Audit a table with a yes/no outcome, and make a bundle from it."""
     from ...models.bundle import SCHEMA_FILE, check_replaceable, save_bundle
     from ...models.data import as_own_cohort, read_table, take_in
+    from ...models.prior import read_prior
     from ...models.schema import Schema
     from ...models.training import find_recipe, train_bundle, using_scheduler
     from ...tools import describe_model
-    from ..terminal import messages, progress_bars, results, show_notes
+    from ..plain_text import printable
+    from ..terminal import messages, progress_bars, show_notes
+    from ..train_output import show_training
 
     recipe = find_recipe(ensemble)
     check_replaceable(out, schema)
     given = Schema.read(schema) if schema else None
     intake = take_in(
-        read_table(file, sheet=sheet, map=map, coding=coding, schema=given),
+        read_table(file, sheet=sheet, map=map, coding=coding, where=where, schema=given),
         given,
         target=target,
         positive=positive,
         group=group,
         site=site,
+        include=include or (),
         exclude=exclude or (),
         trust=trust or (),
+        prior=read_prior(prior) if prior else None,
     )
     show_notes(intake.notes)
     cohort = as_own_cohort(intake.cohort, is_uci_copy=intake.is_uci_copy)
+    recipe = replace(recipe, prior=intake.prior)
     del intake  # a large table's text takes more memory than its cohort
     with using_scheduler(scheduler), progress_bars() as progress:
         bundle = train_bundle(cohort, recipe, seed, keep_patients=examples, cache=_fold_cache(), progress=progress)
     save_bundle(bundle, out, schema)
 
-    card = describe_model(bundle)
     if as_json:
-        print(card.model_dump_json(indent=1))
+        print(describe_model(bundle).model_dump_json(indent=1))
     else:
-        results.print(
-            f"{card.ensemble} on {card.patients:,} patients and {len(bundle.schema.fields)} fields, held out:"
-        )
-        for figures in card.held_out:
-            results.print(f"  {figures.method}: {_describe(figures)}", soft_wrap=True)
+        show_training(bundle)
     for limit in bundle.card.limits:
-        messages.print(limit)
+        messages.print(printable(limit))
     messages.print(
-        f"Wrote {out}. To add units, limits and directions, edit {out / SCHEMA_FILE} and pass it as --schema."
+        f"Wrote {out}. To set units, limits and directions, edit {out / SCHEMA_FILE} and pass it as --schema."
     )
     if examples:
         messages.print(
             "The bundle holds the patients' rows as examples: guard it like the table, or use --no-examples."
         )
-
-
-def _describe(figures: "HeldOut") -> str:
-    def interval(ends: tuple[float, float] | None) -> str:
-        return "" if ends is None else f" (95% CI {ends[0]:.3f} to {ends[1]:.3f})"
-
-    return (
-        f"AUC {figures.auc:.4f}{interval(figures.auc_interval)}, "
-        f"Brier {figures.brier:.4f}{interval(figures.brier_interval)}, "
-        f"accuracy {figures.accuracy:.1%}, calibration slope {figures.calibration_slope or 'undefined'}"
-    )
 
 
 def _fold_cache() -> Path | None:

@@ -6,6 +6,7 @@ from .ensemble import FitCombiner, Recipe
 from .filler import fit_filler
 from .folds import FittedFold, FoldCache, fit_folds
 from .learner import Learner, TrainingSet
+from .lessons import Lesson, lessons_of
 from .recipes import DEFAULT_RECIPE, find_recipe
 from .train import train_bundle
 from .workers import run_all, using_scheduler
@@ -18,6 +19,7 @@ __all__ = [
     "Fold",
     "FoldCache",
     "Learner",
+    "Lesson",
     "Recipe",
     "Scheme",
     "TrainingSet",
@@ -29,6 +31,7 @@ __all__ = [
     "hold_out",
     "inseparable",
     "k_fold",
+    "lessons_of",
     "run_all",
     "train_bundle",
     "using_scheduler",

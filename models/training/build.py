@@ -27,6 +27,8 @@ _RANKED_PATIENTS = 2048
 _BACKGROUND_ROWS = 64
 _TYPICAL_VALUES = 9
 _EXPLAINED_PATIENTS = 16
+_MANY_FIELDS = 25
+"""From this many, the fields' importances are worked out from fewer orders."""
 _LEAST_IMPORTANCE = 1e-3
 _LIBRARIES = {
     "numpy": "numpy",
@@ -172,7 +174,7 @@ def _summarise(cohort: Cohort, ensemble: Ensemble, seed: int) -> Reference:
 
     explained = filler.fill(cohort.rows[_evenly_spaced(by_risk, _EXPLAINED_PATIENTS)])
     small_background = _evenly_spaced(background, _EXPLAINED_PATIENTS)
-    is_quick = ensemble.committee.is_quick
+    is_quick = ensemble.committee.is_quick and len(cohort.schema.fields) < _MANY_FIELDS
     effects = [attribute(ensemble.predict, small_background, row, is_quick=is_quick).effects for row in explained]
     importance = np.abs(effects).mean(axis=0) + _LEAST_IMPORTANCE
 

@@ -23,7 +23,7 @@ from ..splits import LARGE_COHORT, Fold, Scheme
 from .build import RIVALS, build_bundle, installed_versions, library_versions, rivals_of
 from .ensemble import Recipe
 from .filler import without_panel
-from .workers import run_all, run_as_workers_start
+from .workers import run_all
 
 _PACKAGES_THAT_SHAPE_A_FOLD = ("training", "scoring", "bundle")
 
@@ -108,9 +108,7 @@ def fit_splits(
     progress: Progress = silent,
 ) -> dict[Scheme, list[FittedFold]]:
     """Repeats the whole fit in each fold that its cache lacks, and keeps it at once, so that a kill loses little."""
-    splits = dict(
-        zip(caches, run_as_workers_start([partial(each.folds, cohort, seed) for each in caches]), strict=True)
-    )
+    splits = {scheme: scheme.folds(cohort, seed) for scheme in caches}
     places = [(scheme, position) for scheme, folds in splits.items() for position in range(len(folds))]
     fitted: dict[tuple[Scheme, int], FittedFold] = {}
     for scheme, position in places:

@@ -44,6 +44,7 @@ LARGE = BoosterSettings(
     bins=24, rate=0.125, depth=3, leaf_patients=50, column_share=0.9, forest_trees=40, leaf_steps=1, ramps=6
 )
 
+_SMALL_COHORT = 500
 _SMALL_STEP = 0.05
 _FOREST_DEPTH = 3
 _FOREST_SAMPLE = 30_000
@@ -83,10 +84,14 @@ class FittedTrees:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _WithSettings(Learner):
     settings: BoosterSettings = USUAL
+    choices: tuple[BoosterSettings, ...] = (USUAL, STEADIER)
     small_cohort_choices: tuple[BoosterSettings, ...] = (USUAL, STEADIER)
+    """The inner folds of a small cohort cannot tell a booster's settings apart, so the boosters share them out."""
 
     def candidates(self, patients: int) -> Sequence[Learner]:
-        choices = [LARGE] if patients >= LARGE_COHORT else self.small_cohort_choices
+        if patients >= LARGE_COHORT:
+            return [replace(self, settings=LARGE)]
+        choices = self.small_cohort_choices if patients < _SMALL_COHORT else self.choices
         return [replace(self, settings=settings) for settings in choices]
 
     def rehearsal(self) -> Learner:
@@ -235,11 +240,11 @@ def _gradient_boosting(data: BinnedSet, settings: BoosterSettings) -> TreeModel:
 
 
 LEARNERS: dict[str, Learner] = {
-    "random_forest": TreeLearner(_random_forest, small_cohort_choices=(USUAL,)),
-    "xgboost": TreeLearner(_xgboost),
-    "lightgbm": TreeLearner(_lightgbm),
-    "catboost": TreeLearner(_catboost),
-    "gradient_boosting": TreeLearner(_gradient_boosting),
+    "random_forest": TreeLearner(_random_forest, choices=(USUAL,), small_cohort_choices=(USUAL,)),
+    "xgboost": TreeLearner(_xgboost, small_cohort_choices=(STEADIER,)),
+    "lightgbm": TreeLearner(_lightgbm, small_cohort_choices=(USUAL,)),
+    "catboost": TreeLearner(_catboost, small_cohort_choices=(STEADIER,)),
+    "gradient_boosting": TreeLearner(_gradient_boosting, small_cohort_choices=(USUAL,)),
     "logistic": LogisticLearner(),
 }
 VOTE_PRIOR = np.array([2 / 15, 2 / 15, 2 / 15, 2 / 15, 2 / 15, 1 / 3])

@@ -1,11 +1,13 @@
 """How many patients a model needs, by the criteria of Riley and others (BMJ 2020;368:m441)."""
 
 import math
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ..arrays import Floats, logit
-from ..measures import log_loss
+from ..bundle import Rival
+from ..measures import Z, log_loss
 from ..schema import Cohort, Schema
 
 _SHRINKAGE = 0.9
@@ -13,9 +15,12 @@ _SHRINKAGE = 0.9
 _OPTIMISM = 0.05
 """The most by which the apparent fit may flatter the model, as a share of a perfect fit."""
 _PREVALENCE_MARGIN = 0.05
-_NORMAL_95 = 1.96
 _CAUTIOUS_FIT = 0.15
 """The share of a perfect fit that the authors advise assuming where nothing better is known."""
+_ENOUGH_TO_MEASURE = 100
+"""Patients with each outcome: the usual least for testing a model (Collins and others, Stat Med 2016;35:214)."""
+_CLEARLY_WORSE = 0.05
+"""In AUC."""
 
 
 def describe_shortfall(cohort: Cohort, held_out: Floats) -> str | None:
@@ -25,7 +30,7 @@ def describe_shortfall(cohort: Cohort, held_out: Floats) -> str | None:
     r_squared = _cox_snell(cohort.prevalence, loss)
     r_squared = max(r_squared, _CAUTIOUS_FIT * _cox_snell(cohort.prevalence, 0))
     needed = patients_needed(_parameters(cohort.schema), cohort.prevalence, r_squared)
-    people = len(cohort) if cohort.groups is None else len(np.unique(cohort.groups))
+    people = _people(cohort)
     if people >= needed:
         return None
     fields = "1 field" if len(cohort.schema.fields) == 1 else f"{len(cohort.schema.fields)} fields"
@@ -36,6 +41,27 @@ def describe_shortfall(cohort: Cohort, held_out: Floats) -> str | None:
     )
 
 
+def advise_on_taught_size(cohort: Cohort, held_out: Floats, rivals: Mapping[str, Rival]) -> Iterator[str]:
+    """Riley's rule is for a model that learns every weight from its patients, so it holds only if the prior fails.
+
+    What no prior can do is to show, on few patients, how good the model is and how common the outcome.
+    """
+    prior_auc = rivals["prior"].held_out.auc
+    has_failed = prior_auc <= max(0.5, rivals["untaught"].held_out.auc - _CLEARLY_WORSE)
+    if has_failed and (shortfall := describe_shortfall(cohort, held_out)):
+        yield f"The prior alone ranked these patients poorly, so it does not make up for their number. {shortfall}"
+    people = _people(cohort)
+    needed = math.ceil(_ENOUGH_TO_MEASURE / min(cohort.prevalence, 1 - cohort.prevalence))
+    if people < needed:
+        margin = Z * math.sqrt(cohort.prevalence * (1 - cohort.prevalence) / people)
+        yield (
+            f"A prior lets {people:,} patients train a model, but they are too few to measure it closely. Its held-out "
+            f"figures are rough, and so is its average risk: {cohort.prevalence:.0%}, give or take "
+            f"{100 * margin:.0f} points. Measuring it takes {_ENOUGH_TO_MEASURE} patients with each outcome, "
+            f"which is about {needed:,} in all."
+        )
+
+
 def patients_needed(parameters: int, prevalence: float, r_squared: float) -> int:
     """The most that any of the three criteria asks for, given the model's Cox-Snell R²."""
 
@@ -43,13 +69,17 @@ def patients_needed(parameters: int, prevalence: float, r_squared: float) -> int
         return parameters / ((shrinkage - 1) * math.log(1 - r_squared / shrinkage))
 
     for_optimism = for_shrinkage(r_squared / (r_squared + _OPTIMISM * _cox_snell(prevalence, 0)))
-    for_prevalence = (_NORMAL_95 / _PREVALENCE_MARGIN) ** 2 * prevalence * (1 - prevalence)
+    for_prevalence = (Z / _PREVALENCE_MARGIN) ** 2 * prevalence * (1 - prevalence)
     return math.ceil(max(for_shrinkage(_SHRINKAGE), for_optimism, for_prevalence))
 
 
 def _cox_snell(prevalence: float, mean_log_loss: float) -> float:
     loss_knowing_nothing = -prevalence * math.log(prevalence) - (1 - prevalence) * math.log(1 - prevalence)
     return 1 - math.exp(2 * (mean_log_loss - loss_knowing_nothing))
+
+
+def _people(cohort: Cohort) -> int:
+    return len(cohort) if cohort.groups is None else len(np.unique(cohort.groups))
 
 
 def _parameters(schema: Schema) -> int:

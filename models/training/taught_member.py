@@ -1,6 +1,6 @@
 """The taught member: a Bayesian logistic model that starts from a prior's curves, which the patients then correct.
 
-Its log-odds are a weighted sum of curves, each in one field: the prior's own, and plain ones through which the
+Its log-odds are a weighted sum of curves, each in one field: the prior's own, and slopes and bends through which the
 patients can add what the prior lacks. It is fitted under several degrees of trust in the prior, and the fits are
 averaged by how well each explains the outcomes, so nothing is searched for.
 """
@@ -18,13 +18,27 @@ from ..prior import Prior
 from ..schema import Field, Schema
 from ..scoring import Logistic
 
+
+class _Trust(NamedTuple):
+    """One view of how good the prior is. Each spread is the standard deviation of a normal distribution."""
+
+    chance: float
+    """Of this view, before any patient is seen."""
+    score_weight: float
+    """The weight expected of the prior's whole score."""
+    score_spread: float
+    curve_spread: float
+    """How far the weight of one field's curve may be from that of the whole score."""
+
+
+_TRUSTS = (_Trust(0.8, 1, 0.5, 0.3), _Trust(0.2, 0, 0.2, 1))
+"""The prior is about right; or it knows only which fields matter, and not in which direction."""
+_CHANCE_OF_SLOPE_SPREAD = {0.05: 0.4, 0.1: 0.2, 0.2: 0.2, 0.4: 0.13, 0.8: 0.07}
+"""How much one standard deviation of a field may add to the log-odds, beyond what the prior says."""
+_BEND_SPREAD = 0.7
+"""As a share of the slopes' spread."""
 _INTERCEPT_SPREAD = 5.0
-_SUM_SPREAD = 0.5
-"""How far the weight of the prior's whole score may be from 1. Each spread is a standard deviation."""
-_TERM_SPREADS = (0.1, 0.5)
-"""How far the weight of one field's curve may be from that of the whole score."""
-_PLAIN_SPREADS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
-"""How large the effect of one standard deviation of a field may be, beyond the prior's curve."""
+_FEWEST_VALUES_TO_BEND = 5
 _TAILS = (0.025, 0.975)
 _YES_OR_NO_SPREAD = 0.5
 _MOST_STEPS = 50
@@ -59,23 +73,27 @@ def prior_curves(prior: Prior, schema: Schema) -> list[Curve]:
 def fit_taught_member(prior: Prior, schema: Schema, rows: Floats, outcomes: Ints) -> Logistic:
     """`rows` are complete. The member obeys each direction that the schema states, whatever the prior says."""
     terms = prior_curves(prior, schema)
-    plain = [curve for column, field in enumerate(schema.fields) for curve in _plain_curves(field, column, rows)]
-    curves = [*terms, *plain]
+    slopes = [curve for column, field in enumerate(schema.fields) for curve in _slopes(field, column, rows[:, column])]
+    bends = [bend for slope in slopes if (bend := _bend(slope, rows[:, slope.column]))]
+    curves = [*terms, *slopes, *bends]
     heights = np.array([curve.at(rows[:, curve.column]) for curve in curves]).reshape(len(curves), len(rows))
     centre = heights.mean(axis=1)
     heights -= centre[:, None]
     design = np.vstack([np.ones(len(rows)), heights[: len(terms)].sum(axis=0), heights])
 
-    means = np.zeros(len(design))
-    means[1] = 1
-    weights = means
+    weights = np.zeros(len(design))
     fits: list[Floats] = []
     evidence: list[float] = []
-    for term_spread, plain_spread in product(_TERM_SPREADS, _PLAIN_SPREADS):
-        spreads = np.array([_INTERCEPT_SPREAD, _SUM_SPREAD, *[term_spread] * len(terms), *[plain_spread] * len(plain)])
+    for trust, (slope_spread, chance) in product(_TRUSTS, _CHANCE_OF_SLOPE_SPREAD.items()):
+        means = np.zeros(len(design))
+        means[1] = trust.score_weight
+        spreads = np.repeat(
+            [_INTERCEPT_SPREAD, trust.score_spread, trust.curve_spread, slope_spread, _BEND_SPREAD * slope_spread],
+            [1, 1, len(terms), len(slopes), len(bends)],
+        )
         weights, log_evidence = _most_probable(design, outcomes, means, spreads, start=weights)
         fits.append(weights)
-        evidence.append(log_evidence)
+        evidence.append(log_evidence + np.log(trust.chance * chance))
     averaged = np.average(fits, axis=0, weights=np.exp(np.array(evidence) - max(evidence)))
 
     intercept, whole_score, by_curve = averaged[0], averaged[1], averaged[2:]
@@ -85,9 +103,8 @@ def fit_taught_member(prior: Prior, schema: Schema, rows: Floats, outcomes: Ints
     return Logistic(ramps.column, ramps.start, ramps.stop, ramps.slope, float(bias))
 
 
-def _plain_curves(field: Field, column: int, rows: Floats) -> list[Curve]:
+def _slopes(field: Field, column: int, values: Floats) -> list[Curve]:
     """A number standardised, with its tails clipped; a yes or no; or each level of a category."""
-    values = rows[:, column]
     if field.is_nominal and len(field.levels) > 2:
         codes = np.arange(len(field.levels), dtype=float)
         return [Curve(column, codes, (codes == code) / _YES_OR_NO_SPREAD) for code in np.unique(values)]
@@ -99,6 +116,18 @@ def _plain_curves(field: Field, column: int, rows: Floats) -> list[Curve]:
     tails = np.quantile(values, _TAILS)
     ends = tails if tails[0] < tails[1] else ends
     return [Curve(column, ends, (ends - ends[0]) / values.clip(*ends).std())]
+
+
+def _bend(slope: Curve, values: Floats) -> Curve | None:
+    """A peak at a number's median, less whatever its slope already explains, and standardised."""
+    low, middle, high = slope.values[0], np.median(values), slope.values[-1]
+    if len(slope.values) > 2 or len(np.unique(values)) < _FEWEST_VALUES_TO_BEND or not low < middle < high:
+        return None
+    peak = Curve(slope.column, np.array([low, middle, high]), np.array([0.0, 1, 0]))
+    straight = slope.at(values) - slope.at(values).mean()
+    explained = straight @ peak.at(values) / (straight @ straight)
+    bend = peak._replace(log_odds=peak.log_odds - explained * slope.at(peak.values))
+    return bend._replace(log_odds=bend.log_odds / bend.at(values).std())
 
 
 def _most_probable(

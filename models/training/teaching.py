@@ -15,8 +15,9 @@ from .taught_member import fit_taught_member, prior_curves
 
 TAUGHT_MEMBER = "taught"
 _WEIGHTS = np.linspace(0.01, 0.99, 50)
-_FAVOUR = 3
-"""Before any patient is seen, the taught member's weight follows a Beta(3, 1) distribution, whose mean is 0.75."""
+_FAVOUR = 2
+"""Before any patient is seen, the taught member's weight follows a Beta(2, 1) distribution, whose mean is 2/3."""
+_ROWS_TO_SEE_A_DIRECTION = 32
 _ENOUGH_PATIENTS = 20_000
 """More would not move the taught member, which has only a few weights for each field."""
 
@@ -79,7 +80,7 @@ def _keeping_unknowns_between(committee: Committee, member: Logistic, cohort: Co
     width = len(filler.low)
     taught_effects = np.bincount(member.column, member.slope * (member.stop - member.start), width)
     intercepts = filler.intercepts.copy()
-    rows = filler.fill(cohort.rows[:64])
+    rows = filler.fill(cohort.rows[:_ROWS_TO_SEE_A_DIRECTION])
     for column in halfway_columns(cohort.schema):
         if not cohort.schema.fields[column].direction:
             no, yes = (committee.predict(np.where(np.arange(width) == column, value, rows)) for value in (0, 1))

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats, reported
-from ..bundle import Bundle, HeldOut, held_out_figures, record_verdicts
+from ..arrays import Floats, Ints, reported
+from ..bundle import Bundle, HeldOut, Rival, held_out_figures, record_verdicts
+from ..measures import Difference, Predicted, paired_difference
 from ..progress import Progress, silent
 from ..schema import Cohort, Schema
 from ..scoring import GUIDELINE_CUTS, rescale
-from ..splits import LARGE_COHORT, Scheme, leave_one_site_out, usual_folds
+from ..splits import LARGE_COHORT, Scheme, inseparable, leave_one_site_out, usual_folds
 from .build import cuts_from
 from .ensemble import Recipe
 from .folds import FittedFold, FoldCache, fit_splits
-from .sample_size import describe_shortfall
+from .sample_size import advise_on_taught_size, describe_shortfall
 
 _FINAL_MODEL = Scheme("none")
 _SITES_TO_LEAVE_OUT = range(3, 13)
@@ -44,15 +45,19 @@ def train_bundle(
     fitted = fit_splits(cohort, caches, recipe, seed, keep_patients=keep_patients, progress=progress)
     bundle = fitted[_FINAL_MODEL][0].bundle
     held_out = [_pooled(cohort, fitted[scheme]) for scheme in schemes]
+    people = inseparable(cohort)
 
     by_strictest_split: Floats = held_out[-1][0]
     strictest = reported(rescale(by_strictest_split, cohort.prevalence, bundle.card.prevalence))
     is_tested = ~np.isnan(strictest)
     cuts, gate_cuts = cuts_from(cohort, strictest)
-    figures = [_figures(cohort, scheme, by_view) for scheme, by_view in zip(schemes, held_out, strict=True)]
+    figures = [_figures(cohort, people, scheme, by_view) for scheme, by_view in zip(schemes, held_out, strict=True)]
     limits = bundle.card.limits
-    if shortfall := describe_shortfall(cohort, held_out[0][0]):
-        limits = (*limits, shortfall)
+    rivals = _rivals(cohort, people, schemes[0], fitted[schemes[0]])
+    if rivals:
+        limits += tuple(advise_on_taught_size(cohort, held_out[0][0], rivals))
+    elif shortfall := describe_shortfall(cohort, held_out[0][0]):
+        limits += (shortfall,)
     verdict_cuts = GUIDELINE_CUTS if served_as else cuts
     findings = {
         "cuts": verdict_cuts,
@@ -60,6 +65,7 @@ def train_bundle(
         "held_out": tuple(chain.from_iterable(figures)),
         "verdicts": record_verdicts(cohort.take(is_tested), strictest[is_tested], verdict_cuts),
         "limits": limits,
+        "rivals": rivals,
     }
     card = bundle.card.model_copy(update=findings)
     return replace(bundle, schema=served_as or cohort.schema, card=card, cases=cohort if keep_patients else None)
@@ -89,10 +95,32 @@ def _pooled(cohort: Cohort, folds: list[FittedFold]) -> Floats:
     return by_view
 
 
-def _figures(cohort: Cohort, scheme: Scheme, by_view: Floats) -> list[HeldOut]:
+def _figures(cohort: Cohort, people: Ints, scheme: Scheme, by_view: Floats) -> list[HeldOut]:
     is_tested = ~np.isnan(by_view[0])
     names = [scheme.name, *(f"{scheme.name}, without the {panel}" for panel in cohort.schema.panels)]
     return [
-        held_out_figures(name, cohort.outcomes[is_tested], probabilities[is_tested])
+        held_out_figures(name, cohort.outcomes[is_tested], probabilities[is_tested], people[is_tested])
         for name, probabilities in zip(names, by_view, strict=True)
     ]
+
+
+def _rivals(cohort: Cohort, people: Ints, scheme: Scheme, folds: list[FittedFold]) -> dict[str, Rival]:
+    """The prior alone and the untaught ensemble, each tested against the taught model on the same patients."""
+    tested = np.concatenate([fitted.fold.test for fitted in folds])
+    outcomes = cohort.outcomes[tested]
+    taught = Predicted(outcomes, _pooled(cohort, folds)[0, tested], people=people[tested])
+    rivals: dict[str, Rival] = {}
+    for name in folds[0].rivals:
+        probabilities = reported(np.concatenate([fitted.rivals[name] for fitted in folds]))
+        rival = Predicted(outcomes, probabilities, people=people[tested])
+        rivals[name] = Rival(
+            held_out=held_out_figures(scheme.name, outcomes, probabilities, people[tested]),
+            auc_difference=_as_stored(paired_difference("auc", taught, rival)),
+            brier_difference=_as_stored(paired_difference("brier", taught, rival)),
+        )
+    return rivals
+
+
+def _as_stored(difference: Difference) -> Difference:
+    """Rounded, so that a card is the same before and after it is saved."""
+    return Difference.model_validate(difference.model_dump())

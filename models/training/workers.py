@@ -47,18 +47,6 @@ def run_all(
     return results
 
 
-def run_as_workers_start(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
-    """Runs a few short jobs in such a way that every worker starts, and imports the libraries, at the same time.
-
-    That import takes longer than a fold, and this process can then often do without it.
-    """
-    from joblib import effective_n_jobs
-
-    workers: Any = effective_n_jobs(-1)
-    padding: list[Any] = [_do_nothing] * (workers - len(jobs))
-    return run_all([*jobs, *padding])[: len(jobs)]
-
-
 def using_scheduler(address: str | None) -> AbstractContextManager[None]:
     """Within the block, jobs run on the Dask cluster at this address, or on this machine if there is none."""
     if address is None:
@@ -107,10 +95,6 @@ def _work(job: Callable[[], Result]) -> Result:
             return job()
     finally:
         _this_thread.is_working = False
-
-
-def _do_nothing() -> None:
-    """A job whose only effect is that a worker gets ready."""
 
 
 def _load_libraries() -> None:
