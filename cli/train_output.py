@@ -31,10 +31,8 @@ def show_training(bundle: Bundle) -> None:
         lines.append(f"Beside it, on the same patients ({card.held_out[0].method}):")
         for rival_name, rival in card.rivals.items():
             lines.append(f"  {rival_name}: {_describe(rival.held_out)}")
-            lines.append(
-                f"    taught less {rival_name}: "
-                f"AUC {_describe_difference(rival.auc_difference)}, Brier {_describe_difference(rival.brier_difference)}"
-            )
+            auc, brier = map(_describe_difference, [rival.auc_difference, rival.brier_difference])
+            lines.append(f"    taught less {rival_name}: AUC {auc}, Brier {brier}")
         lines.append(_whether_it_helped(card.rivals["untaught"]))
     results.print("\n".join(lines), soft_wrap=True)
 

@@ -29,6 +29,7 @@ _USUAL_INNER_FOLDS = 5
 _ENOUGH_TO_HOLD_OUT = 10
 """Patients with the rarer outcome."""
 _ENOUGH_FOR_INNER_FITS = 60_000
+_ENOUGH_FOR_A_MEMBER = 130_000
 _ENOUGH_OF_EACH_OUTCOME = 8_000
 
 
@@ -58,7 +59,10 @@ def fit_ensemble(cohort: Cohort, recipe: Recipe, seed: int, progress: Progress =
     calibration = fit_calibration(combiner.score(by_member), outcomes)
 
     filler, training = prepare(cohort, seed)
-    members = run_all([partial(_fit_member, learner, training) for learner in chosen], "Members", progress)
+    # Each shallow member takes its own sample of a very large cohort. Their vote is then as good as if each had it all.
+    most_rows = len(training.rows) if recipe.inner_folds == 1 else _enough(cohort, _ENOUGH_FOR_A_MEMBER)
+    jobs = [partial(_fit_member, learner, training, most_rows, place) for place, learner in enumerate(chosen)]
+    members = run_all(jobs, "Members", progress)
     ensemble = Ensemble(Committee(filler, dict(zip(recipe.learners, members, strict=True))), combiner, calibration)
     probabilities = np.full(len(cohort), np.nan)
     probabilities[held_out] = ensemble.combine(by_member)
@@ -107,10 +111,14 @@ def inner_folds(cohort: Cohort, recipe: Recipe, seed: int) -> list[Fold]:
     if recipe.inner_folds == 1:
         return [fold]
     # Shallow members gain so little from more patients that a sample weighs and calibrates them as well.
-    rarer_share = min(cohort.prevalence, 1 - cohort.prevalence)
-    enough = max(_ENOUGH_FOR_INNER_FITS, round(_ENOUGH_OF_EACH_OUTCOME / rarer_share))
-    sample = np.random.default_rng(seed).permutation(fold.train)[:enough]
+    sample = np.random.default_rng(seed).permutation(fold.train)[: _enough(cohort, _ENOUGH_FOR_INNER_FITS)]
     return [replace(fold, train=np.sort(sample))]
+
+
+def _enough(cohort: Cohort, patients: int) -> int:
+    """That many patients, or more where the outcome is rare."""
+    rarer_share = min(cohort.prevalence, 1 - cohort.prevalence)
+    return max(patients, round(_ENOUGH_OF_EACH_OUTCOME / rarer_share))
 
 
 def _out_of_fold(
@@ -130,5 +138,8 @@ def _fit_and_predict(learner: Learner, training: TrainingSet, rows: Floats) -> F
     return learner.rehearsal().fit(training).predict(rows)
 
 
-def _fit_member(learner: Learner, training: TrainingSet) -> Member:
+def _fit_member(learner: Learner, training: TrainingSet, most_rows: int, place: int) -> Member:
+    if len(training.rows) > most_rows:
+        sample = np.random.default_rng([training.seed, place]).permutation(len(training.rows))[:most_rows]
+        training = replace(training, rows=training.rows[sample], outcomes=training.outcomes[sample])
     return learner.fit(training).to_member()
