@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .arrays import Floats
 from .bundle import EMBEDDED_BUNDLE, SCHEMA_FILE, Bundle, load_bundle, save_bundle
 from .cells import CellEncoder, field_columns, listed, unknown_as_null
-from .data import Table, as_own_cohort, encode_rows, interpret, read_table, take_in
+from .data import Table, as_own_cohort, encode_rows, interpret, prior_by_header, read_table, take_in
 from .data.tables import is_pandas
 from .errors import InputError
 from .extras import explaining_missing_libraries
@@ -258,12 +258,29 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
         while target in table.cells.columns:
             target += "_"
         table = replace(table, cells=table.cells.with_columns(outcomes.cast(pl.String).alias(target)))
+        said = prior_by_header(prior, table) if prior else {}
+        later = [header for header in said if said[header].role == "outcome_or_later" and header != target]
         # No public table is recognised, because a few of its rows could not be read the same way later.
         intake = take_in(
-            table, schema, target=target, positive="true", purpose="as_given", recognise=False, prior=prior
+            table,
+            schema,
+            target=target,
+            positive="true",
+            exclude=later,
+            purpose="as_given",
+            recognise=False,
+            prior=prior,
         )
         self.notes_ = intake.notes
-        if left_out := [header for header in intake.unused_columns if table.cells[header].n_unique() > 1]:
+        for finding in intake.findings:
+            if finding.kind == "prior":
+                warnings.warn(finding.text, stacklevel=4)
+        if later:
+            warnings.warn(
+                f"Not used, because the prior says that it follows the outcome: {', '.join(later)}.", stacklevel=4
+            )
+        unused = [header for header in intake.unused_columns if header not in later]
+        if left_out := [header for header in unused if table.cells[header].n_unique() > 1]:
             message = f"Not used, as an identifier, free text or no field of the schema: {', '.join(left_out)}."
             warnings.warn(message, stacklevel=4)
         return as_own_cohort(intake.cohort, is_uci_copy=intake.is_uci_copy), intake.prior

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,14 +13,48 @@ from ...arrays import Floats
 from ...cells import cell_key, is_number, listed, numbers
 from ...errors import InputError
 from ...prior import FieldPrior, Prior
-from ...schema import Cohort, Field, Outcome
-from ..tables import Table
+from ...schema import Cohort, Field, Outcome, Schema
+from ..tables import Table, encode_rows, interpret
 
 _YES_WORDS = ("yes", "y", "true", "t", "present", "positive")
 _NO_WORDS = ("no", "n", "false", "f", "absent", "negative")
 _AS_CODE = dict.fromkeys(_YES_WORDS, "1") | dict.fromkeys(_NO_WORDS, "0")
+_LEVELS_SHOWN = 12
 _ROWS_COMPARED = 5_000
 """Enough of a column to see its unit."""
+
+
+class _Column(NamedTuple):
+    """A field's known values, and the cells that they were read from."""
+
+    field: Field
+    cells: pl.Series
+    values: Floats
+
+    @property
+    def header(self) -> str:
+        return self.cells.name
+
+    def cell(self, value: float) -> str:
+        """How the table writes a value; nothing if no patient has it."""
+        return self.cells[int((self.values == value).argmax())] if value in self.values else ""
+
+    def shown(self) -> str:
+        return listed(self.cells.unique().sort(), _LEVELS_SHOWN)
+
+    def spellings(self) -> dict[float, list[str]]:
+        """The keys of each value: as the table writes it, and then as the field does."""
+        distinct, first_rows = np.unique(self.values, return_index=True)
+        written = dict(zip(distinct.tolist(), self.cells.gather(first_rows), strict=True))
+        values = written if self.field.is_numeric else map(float, range(len(self.field.levels) or 2))
+        return {value: [_key(written.get(value, "")), _key(str(self.field.decode(value)))] for value in values}
+
+    def unit_factor(self) -> float:
+        """What the schema multiplies the column's numbers by."""
+        written = numbers(self.cells.head(_ROWS_COMPARED))
+        is_comparable = np.isfinite(written) & (written != 0)
+        ratios = self.values[:_ROWS_COMPARED][is_comparable] / written[is_comparable]
+        return float(np.median(ratios)) if len(ratios) else 1.0
 
 
 def prior_by_header(prior: Prior, table: Table) -> dict[str, FieldPrior]:
@@ -36,24 +71,25 @@ def apply_prior(
     """
     by_header = prior_by_header(prior, table)
     notes = _on_missing_columns(prior, table)
-    fields: list[Field] = []
+    fields = list(cohort.schema.fields)
     by_name: dict[str, FieldPrior] = {}
-    for field, values in zip(cohort.schema.fields, cohort.columns, strict=True):
-        said = by_header.get(columns.get(field.name, ""))
-        is_known = ~np.isnan(values)
-        if said is None or not is_known.any():
-            fields.append(field)
+    for position, (field, values) in enumerate(zip(cohort.schema.fields, cohort.columns, strict=True)):
+        header = columns.get(field.name, "")
+        known = np.flatnonzero(~np.isnan(values))
+        if header not in by_header or not len(known):
             continue
-        cells = table.cells[columns[field.name]].filter(is_known)
-        translate = _for_a_number if field.is_numeric else _for_levels
-        field, by_name[field.name] = translate(said, field, cells, values[is_known], notes)
-        is_unlabelled = field.label in ("", cells.name[: len(field.label)])
-        fields.append(field.model_copy(update={"label": said.label}) if said.label and is_unlabelled else field)
+        said = by_header[header]
+        column = _Column(field, table.cells[header].gather(known), values[known])
+        by_name[field.name] = _in_the_field_s_terms(said, column, notes)
+        if said.label and header.startswith(field.label):
+            field = field.model_copy(update={"label": said.label})
+        if field.is_numeric and not field.unit:
+            field = _with_limits(field, said, column, notes)
+            field = _with_unit(field, said.unit, column, cohort.schema, notes)
+        fields[position] = field
     if not any(said.points or said.levels for said in by_name.values()):
-        raise InputError(
-            " ".join(["The prior has no curve that fits a field of this table.", *notes])
-            + f" Its keys must be headers, such as {listed(columns.values(), 8)}."
-        )
+        fix = f"Give it points or levels under headers such as {listed(columns.values(), 8)}."
+        raise InputError(" ".join(["The prior has no curve that fits a field of this table.", *notes[:3], fix]))
     outcome = _labelled(cohort.schema.outcome, prior.outcome)
     schema = cohort.schema.model_copy(update={"fields": tuple(fields), "outcome": outcome})
     return replace(cohort, schema=schema), prior.model_copy(update={"fields": by_name}), notes
@@ -88,88 +124,85 @@ def _on_missing_columns(prior: Prior, table: Table) -> list[str]:
     return notes
 
 
-def _for_a_number(
-    said: FieldPrior, field: Field, cells: pl.Series, values: Floats, notes: list[str]
-) -> tuple[Field, FieldPrior]:
-    """The prior speaks in the column's own unit, which a schema may have converted."""
+def _in_the_field_s_terms(said: FieldPrior, column: _Column, notes: list[str]) -> FieldPrior:
+    """A prior speaks of cells as the table writes them. A field has its own unit, or its own words for the levels."""
+    field = column.field
     if said.levels:
-        points = tuple(_at_each_value(said, field, cells, values, notes).items())
-        return field, said.model_copy(update={"points": points, "levels": {}})
-    written = numbers(cells.head(_ROWS_COMPARED))
-    is_comparable = np.isfinite(written) & (written != 0)
-    factor = (
-        float(np.median(values[:_ROWS_COMPARED][is_comparable] / written[is_comparable])) if is_comparable.any() else 1
-    )
-    points = tuple((value * factor, log_odds) for value, log_odds in said.points)
-    if points and (values.min() >= points[-1][0] or values.max() <= points[0][0]):
+        log_odds = _from_levels(said, column, notes)
+    elif not said.points:
+        return said
+    elif field.is_numeric:
+        factor = column.unit_factor()
+        log_odds = {value * factor: each for value, each in said.points}
+    else:
+        log_odds = _from_points_at_codes(said, column)
+    if said.points and len(set(np.interp(np.unique(column.values), list(log_odds), list(log_odds.values())))) == 1:
         notes.append(
-            f"The prior's curve for {cells.name!r} is the same for every patient: its points run from "
-            f"{points[0][0]:g} to {points[-1][0]:g}, and the values from {values.min():g} to {values.max():g}. "
-            "If it is in another unit or code, correct its points."
+            f"The prior's curve for {column.header!r} is the same for every patient: its points run from "
+            f"{said.points[0][0]:g} to {said.points[-1][0]:g}, and the column from {column.cell(column.values.min())} "
+            f"to {column.cell(column.values.max())}. If the column has another unit or code, correct the points."
         )
-    if factor == 1 and not field.unit:
-        field = _with_limits(field.model_copy(update={"unit": said.unit}), said, cells.name, values, notes)
-    return field, said.model_copy(update={"points": points})
+    if field.levels:
+        levels = {field.levels[int(code)].name: each for code, each in log_odds.items()}
+        return said.model_copy(update={"points": (), "levels": levels})
+    return said.model_copy(update={"points": tuple(log_odds.items()), "levels": {}})
 
 
-def _with_limits(field: Field, said: FieldPrior, header: str, values: Floats, notes: list[str]) -> Field:
+def _from_levels(said: FieldPrior, column: _Column, notes: list[str]) -> dict[float, float]:
+    spellings = column.spellings()
+    known = {key for keys in spellings.values() for key in keys}
+    if strangers := [level for level, log_odds in said.levels.items() if log_odds and _key(level) not in known]:
+        notes.append(f"The prior's {listed(strangers)} is not used: {column.header!r} has only {column.shown()}.")
+    by_key = {_key(level): log_odds for level, log_odds in said.levels.items()}
+    if known.isdisjoint(by_key):
+        return {}
+    return {value: next((by_key[key] for key in keys if key in by_key), 0.0) for value, keys in spellings.items()}
+
+
+def _from_points_at_codes(said: FieldPrior, column: _Column) -> dict[float, float]:
+    """For a yes or no, and for a category that the table writes as numbers."""
+    at, log_odds = zip(*said.points, strict=True)
+    found: dict[float, float] = {}
+    for value, keys in column.spellings().items():
+        if codes := [float(key) for key in keys if is_number(key) and "," not in key]:
+            found[value] = float(np.interp(codes[0], at, log_odds))
+        elif value in column.values:
+            raise InputError(
+                f"The prior gives {column.header!r} points, but that column holds words: {column.shown()}. "
+                'Give it "levels" instead, with the log-odds of each.'
+            )
+    return found
+
+
+def _with_limits(field: Field, said: FieldPrior, column: _Column, notes: list[str]) -> Field:
     """A limit is only a guess, so it is dropped if a patient is past it. One that the field has already stands."""
     limits: dict[str, float] = {}
-    for side, limit, sign in (("low", said.low, -1), ("high", said.high, 1)):
+    for side, limit, farthest in (("low", said.low, column.values.min()), ("high", said.high, column.values.max())):
         if limit is None or getattr(field, side) is not None:
             continue
-        past = values[sign * values > sign * limit]
-        if len(past):
+        if farthest < limit if side == "low" else farthest > limit:
             notes.append(
-                f"The prior's {side} of {limit:g} for {header!r} is not used, because the column reaches "
-                f"{sign * (sign * past).max():g}. Every value is kept: check those past {limit:g}."
+                f"The prior's {side} of {limit:g} for {column.header!r} is not used, because the column reaches "
+                f"{farthest:g}. Every value is kept: check those past {limit:g}."
             )
         else:
             limits[side] = limit
     return field.model_copy(update=limits)
 
 
-def _for_levels(
-    said: FieldPrior, field: Field, cells: pl.Series, values: Floats, notes: list[str]
-) -> tuple[Field, FieldPrior]:
-    log_odds = _at_each_value(said, field, cells, values, notes)
-    if field.levels:
-        levels = {field.levels[int(code)].name: each for code, each in log_odds.items()}
-        return field, said.model_copy(update={"points": (), "levels": levels})
-    return field, said.model_copy(update={"points": tuple(log_odds.items()), "levels": {}})
-
-
-def _at_each_value(
-    said: FieldPrior, field: Field, cells: pl.Series, values: Floats, notes: list[str]
-) -> dict[float, float]:
-    """The log-odds at each value of the field, found by how the table writes it or else by the field's own word."""
-    if not said.points and not said.levels:
-        return {}
-    distinct, first_rows = np.unique(values, return_index=True)
-    written = dict(zip(distinct.tolist(), cells.gather(first_rows), strict=True))
-    if not field.is_numeric:
-        written = {float(code): written.get(code, "") for code in range(len(field.levels) or 2)}
-    spellings = {value: [_key(cell), _key(str(field.decode(value)))] for value, cell in written.items()}
-    if said.levels:
-        by_key = {_key(level): log_odds for level, log_odds in said.levels.items()}
-        known = {key for keys in spellings.values() for key in keys}
-        if strangers := [level for level, log_odds in said.levels.items() if log_odds and _key(level) not in known]:
-            notes.append(
-                f"The prior's {listed(strangers)} is not used: {cells.name!r} has only "
-                f"{listed(filter(None, written.values()), 12)}."
-            )
-        found = {value: [by_key[key] for key in keys if key in by_key] for value, keys in spellings.items()}
-        return {value: each[0] if each else 0.0 for value, each in found.items()} if any(found.values()) else {}
-    codes = {
-        value: [float(key) for key in keys if is_number(key) and "," not in key] for value, keys in spellings.items()
-    }
-    if not all(codes[value] for value in distinct.tolist()):
-        raise InputError(
-            f"The prior gives {cells.name!r} points, but that column holds words: "
-            f'{listed(filter(None, written.values()), 12)}. Give it "levels" instead, with the log-odds of each.'
-        )
-    at, log_odds = zip(*said.points, strict=True)
-    return {value: float(np.interp(each[0], at, log_odds)) for value, each in codes.items() if each}
+def _with_unit(field: Field, unit: str, column: _Column, schema: Schema, notes: list[str]) -> Field:
+    """A unit is a guess too, and decides how tables are read. It is dropped if this column would then read otherwise."""
+    if not unit:
+        return field
+    guessed = field.model_copy(update={"unit": unit})
+    cells = column.cells.head(_ROWS_COMPARED)
+    table = Table(cells.to_frame(), np.arange(len(cells)))
+    with suppress(InputError):
+        read = encode_rows(table, interpret(table, schema.model_copy(update={"fields": (guessed,)})))
+        if np.allclose(read.rows[:, 0], column.values[:_ROWS_COMPARED]):
+            return guessed
+    notes.append(f"The prior's unit {unit!r} is not used, because {column.header!r} does not seem to be in it.")
+    return field
 
 
 def _key(cell: str) -> str:
