@@ -1,7 +1,13 @@
 """An invented cohort with its own fields."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import polars as pl
+
+from heartfuse.models.training import find_recipe
+from heartfuse.models.training.ensemble import fit_soft_vote
 
 
 def clinic_table(rows=160, seed=0):
@@ -34,3 +40,10 @@ def visits_table(people, visits, seed=0):
             "event": random.permutation(np.arange(people) % 2)[person],
         }
     )
+
+
+def quick_recipe(prior=None):
+    """The default ensemble with one of its tree members and its logistic one, which fit in a tenth of the time."""
+    usual = find_recipe("monotone", prior)
+    learners = {name: usual.learners[name] for name in ("lightgbm", "logistic")}
+    return replace(usual, learners=learners, fit_combiner=partial(fit_soft_vote, prior=np.array([2 / 3, 1 / 3])))
