@@ -191,7 +191,7 @@ def _with_limits(field: Field, said: FieldPrior, column: _Column, notes: list[st
 
 
 def _with_unit(field: Field, unit: str, column: _Column, schema: Schema, notes: list[str]) -> Field:
-    """A unit is a guess too, and decides how tables are read. It is dropped if this column would then read otherwise."""
+    """A unit is a guess too, and decides how tables are read. It is dropped if this column would read otherwise."""
     if not unit:
         return field
     guessed = field.model_copy(update={"unit": unit})
