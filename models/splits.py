@@ -47,11 +47,6 @@ class Scheme:
         return hold_out(cohort, seed=seed)
 
 
-def usual_fold_count(patients: int) -> int:
-    """As many as can be trained in a few minutes."""
-    return 10 if patients < LARGE_COHORT else 4
-
-
 def usual_folds(cohort: Cohort) -> Scheme:
     """As many folds as can be trained in a few minutes, and as the cohort can fill."""
     return Scheme("k-fold", fillable_folds(cohort, 10) if len(cohort) < LARGE_COHORT else 4)

@@ -1,6 +1,6 @@
 """From a cohort to a bundle. Fitting needs the train extra, whose libraries load only when a fit begins."""
 
-from ..splits import LARGE_COHORT, Fold, Scheme, hold_out, inseparable, k_fold, usual_fold_count, usual_folds
+from ..splits import LARGE_COHORT, Fold, Scheme, hold_out, inseparable, k_fold, usual_folds
 from .build import compare_teaching, fit_bundle
 from .ensemble import FitCombiner, Recipe
 from .filler import fit_filler
@@ -8,6 +8,7 @@ from .folds import FittedFold, FoldCache, fit_folds
 from .learner import Learner, TrainingSet
 from .lessons import Lesson, lessons_of
 from .recipes import DEFAULT_RECIPE, find_recipe
+from .sample_size import advise_on_size
 from .train import train_bundle
 from .workers import run_all, using_scheduler
 
@@ -23,6 +24,7 @@ __all__ = [
     "Recipe",
     "Scheme",
     "TrainingSet",
+    "advise_on_size",
     "compare_teaching",
     "find_recipe",
     "fit_bundle",
@@ -35,6 +37,5 @@ __all__ = [
     "run_all",
     "train_bundle",
     "using_scheduler",
-    "usual_fold_count",
     "usual_folds",
 ]

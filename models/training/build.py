@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import Floats, logit
 from ..bundle import Bundle, Card, Provenance, Reference, SparseCorrection, choose_cuts
+from ..bundle.tally import Tally
 from ..errors import InputError
 from ..progress import Progress, silent
 from ..schema import Cohort
@@ -99,7 +100,12 @@ def build_bundle(
             f"{cohort.prevalence:.1%}. Its held-out figures and example patients describe that sample."
         )
     provenance = Provenance(
-        recipe=recipe.name, seed=seed, data_sha256=cohort.fingerprint(), versions=library_versions(), prior=recipe.prior
+        recipe=recipe.name,
+        seed=seed,
+        data_sha256=cohort.fingerprint(),
+        versions=library_versions(),
+        prior=recipe.prior,
+        tally=None if keep_patients else Tally.of(cohort.rows),
     )
     cuts, gate_cuts = cuts_from(cohort, inner)
     card = Card(

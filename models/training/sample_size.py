@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ..arrays import Floats, logit
-from ..bundle import Rival
-from ..measures import Z, log_loss
+from ..measures import Z, auc, log_loss
 from ..schema import Cohort, Schema
 
 _SHRINKAGE = 0.9
@@ -41,14 +40,19 @@ def describe_shortfall(cohort: Cohort, held_out: Floats) -> str | None:
     )
 
 
-def advise_on_taught_size(cohort: Cohort, held_out: Floats, rivals: Mapping[str, Rival]) -> Iterator[str]:
-    """Riley's rule is for a model that learns every weight from its patients, so it holds only if the prior fails.
+def advise_on_size(cohort: Cohort, held_out: Floats, rivals: Mapping[str, Floats]) -> Iterator[str]:
+    """What to say of a cohort's size. For a taught model, `rivals` has `prior` and `untaught` in `held_out`'s form.
 
+    Riley's rule is for a model that learns every weight from its patients, so with a prior it holds only if that fails.
     What no prior can do is to show, on few patients, how good the model is and how common the outcome.
     """
-    prior_auc = rivals["prior"].held_out.auc
-    has_failed = prior_auc <= max(0.5, rivals["untaught"].held_out.auc - _CLEARLY_WORSE)
-    if has_failed and (shortfall := describe_shortfall(cohort, held_out)):
+    shortfall = describe_shortfall(cohort, held_out)
+    if not rivals:
+        yield from filter(None, [shortfall])
+        return
+    is_tested = ~np.isnan(held_out)
+    prior, untaught = (auc(cohort.outcomes[is_tested], rivals[name][is_tested]) for name in ("prior", "untaught"))
+    if shortfall and prior <= max(0.5, untaught - _CLEARLY_WORSE):
         yield f"The prior alone ranked these patients poorly, so it does not make up for their number. {shortfall}"
     people = _people(cohort)
     needed = math.ceil(_ENOUGH_TO_MEASURE / min(cohort.prevalence, 1 - cohort.prevalence))

@@ -16,7 +16,7 @@ from ..splits import LARGE_COHORT, Scheme, inseparable, leave_one_site_out, usua
 from .build import cuts_from
 from .ensemble import Recipe
 from .folds import FittedFold, FoldCache, fit_splits
-from .sample_size import advise_on_taught_size, describe_shortfall
+from .sample_size import advise_on_size
 
 _FINAL_MODEL = Scheme("none")
 _SITES_TO_LEAVE_OUT = range(3, 13)
@@ -52,12 +52,8 @@ def train_bundle(
     is_tested = ~np.isnan(strictest)
     cuts, gate_cuts = cuts_from(cohort, strictest)
     figures = [_figures(cohort, people, scheme, by_view) for scheme, by_view in zip(schemes, held_out, strict=True)]
-    limits = bundle.card.limits
-    rivals = _rivals(cohort, people, schemes[0], fitted[schemes[0]])
-    if rivals:
-        limits += tuple(advise_on_taught_size(cohort, held_out[0][0], rivals))
-    elif shortfall := describe_shortfall(cohort, held_out[0][0]):
-        limits += (shortfall,)
+    rivals = _pooled_rivals(cohort, fitted[schemes[0]])
+    limits = (*bundle.card.limits, *advise_on_size(cohort, held_out[0][0], rivals))
     verdict_cuts = GUIDELINE_CUTS if served_as else cuts
     findings = {
         "cuts": verdict_cuts,
@@ -65,7 +61,7 @@ def train_bundle(
         "held_out": tuple(chain.from_iterable(figures)),
         "verdicts": record_verdicts(cohort.take(is_tested), strictest[is_tested], verdict_cuts),
         "limits": limits,
-        "rivals": rivals,
+        "rivals": {name: _rival(cohort, people, schemes[0], held_out[0][0], rivals[name]) for name in rivals},
     }
     card = bundle.card.model_copy(update=findings)
     return replace(bundle, schema=served_as or cohort.schema, card=card, cases=cohort if keep_patients else None)
@@ -104,21 +100,23 @@ def _figures(cohort: Cohort, people: Ints, scheme: Scheme, by_view: Floats) -> l
     ]
 
 
-def _rivals(cohort: Cohort, people: Ints, scheme: Scheme, folds: list[FittedFold]) -> dict[str, Rival]:
-    """The prior alone and the untaught ensemble, each tested against the taught model on the same patients."""
-    tested = np.concatenate([fitted.fold.test for fitted in folds])
-    outcomes = cohort.outcomes[tested]
-    taught = Predicted(outcomes, _pooled(cohort, folds)[0, tested], people=people[tested])
-    rivals: dict[str, Rival] = {}
-    for name in folds[0].rivals:
-        probabilities = reported(np.concatenate([fitted.rivals[name] for fitted in folds]))
-        rival = Predicted(outcomes, probabilities, people=people[tested])
-        rivals[name] = Rival(
-            held_out=held_out_figures(scheme.name, outcomes, probabilities, people[tested]),
-            auc_difference=_as_stored(paired_difference("auc", taught, rival)),
-            brier_difference=_as_stored(paired_difference("brier", taught, rival)),
-        )
+def _pooled_rivals(cohort: Cohort, folds: list[FittedFold]) -> dict[str, Floats]:
+    rivals = {name: np.full(len(cohort), np.nan) for name in folds[0].rivals}
+    for fitted in folds:
+        for name, probabilities in fitted.rivals.items():
+            rivals[name][fitted.fold.test] = reported(probabilities)
     return rivals
+
+
+def _rival(cohort: Cohort, people: Ints, scheme: Scheme, taught: Floats, rival: Floats) -> Rival:
+    is_tested = ~np.isnan(taught)
+    outcomes = cohort.outcomes[is_tested]
+    pair = [Predicted(outcomes, each[is_tested], people=people[is_tested]) for each in (taught, rival)]
+    return Rival(
+        held_out=held_out_figures(scheme.name, outcomes, rival[is_tested], people[is_tested]),
+        auc_difference=_as_stored(paired_difference("auc", *pair)),
+        brier_difference=_as_stored(paired_difference("brier", *pair)),
+    )
 
 
 def _as_stored(difference: Difference) -> Difference:

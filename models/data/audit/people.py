@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Ints
-from ...splits import _lowest_linked as lowest_linked
+from ...splits import lowest_linked
 from .column import Column, distinct_rows
 from .identifiers import FEWEST_VALUES, is_label, is_personal_detail, names_a_person
 from .near_copies import near_copies
