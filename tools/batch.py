@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -114,7 +113,7 @@ def score_patients(
     accepted = [each for each in encoded if isinstance(each, _AcceptedPatient)]
     rows = np.array([each.row for each in accepted]).reshape(-1, len(fields))
     unknown_for_all = [field.name for field, values in zip(fields, rows.T, strict=True) if np.isnan(values).all()]
-    assessed, disagreements = _fused(triage(bundle, rows), [each.judgement for each in accepted], rule)
+    assessed, disagreements = _fused(bundle, rows, [each.judgement for each in accepted], rule)
     scored = _results(assessed, accepted, disagreements, unknown_for_all)
 
     warnings: list[str] = []
@@ -165,13 +164,16 @@ def _read_id(raw: object) -> str | int | None:
     raise InputError(f"id must be a whole number or up to {_LONGEST_ID} characters, not {reprlib.repr(raw)}.")
 
 
-def _fused(served: Triage, judgements: list[SecondOpinion | None], rule: FusionRule) -> tuple[Triage, list[bool]]:
+def _fused(
+    bundle: Bundle, rows: Floats, judgements: list[SecondOpinion | None], rule: FusionRule
+) -> tuple[Triage, list[bool]]:
     """The triage with each judgement fused in, and whether each disagrees."""
     numbers = [(each.from_everything, each.pooled) if each else (np.nan, np.nan) for each in judgements]
     final, pooled = np.array(numbers).reshape(-1, 2).T
-    probabilities = fusable(add_up(served.steps))
+    steps = bundle.steps(rows)
+    probabilities = fusable(add_up(steps))
     fused = reported(rule.fuse(probabilities, final, pooled))
-    return replace(served, judged=fused), either_disagrees(probabilities, pooled, final).tolist()
+    return triage(bundle, rows, steps, fused), either_disagrees(probabilities, pooled, final).tolist()
 
 
 def _results(

@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..models.arrays import Floats, Ints, reported, sigmoid
-from ..models.bundle import Bundle, Steps, add_up
-from ..models.guidelines import HISTORY, IMAGING, STRESS_SHIFTS, TEST_TITLES, TESTS, Findings, Plan
+from ..models.bundle import Bundle, add_up
+from ..models.guidelines import HISTORY, IMAGING, STRESS_SHIFTS, TEST_TITLES, Findings, Plan
 from ..models.record import Record
 from ..models.schema import Field, Role
-from .triage import Triage
+from .triage import Triage, triage
 
 _USUAL_RESULTS: dict[Role, list[object]] = {
     "calcium": [0, 100, 400],  # none, and the two scores at which it is usually called moderate and severe
@@ -62,14 +62,24 @@ class Outlook:
         self._chances = to_try.chances[is_tried]
         self._ends = np.where(self._is_unknown, [to_try.mildest, to_try.worst], row)
 
-        self._tried_rows = np.tile(row, (len(self._columns), 1))
-        self._tried_rows[np.arange(len(self._columns)), self._columns] = self._values
-        self._all_steps = bundle.steps(np.vstack([row, self._ends, self._tried_rows]))
-        log_odds = add_up(self._all_steps)
-        self.steps = self._steps_of(slice(1))  # the patient came first, then the two ends, then each value tried
+        # The patient comes first, then the two ends, then each value tried.
+        self._rows = np.tile(row, (3 + len(self._columns), 1))
+        self._rows[1:3] = self._ends
+        self._rows[np.arange(3, len(self._rows)), self._columns] = self._values
+        self._steps = bundle.steps(self._rows)
+        log_odds = self._log_odds = add_up(self._steps)
         self.log_odds = float(log_odds[0])
         self._at_ends = log_odds[1:3]
         self._tried = log_odds[3:]
+
+    def triage(self, fused: float | None, shift: float) -> Triage:
+        """Of the patient, who is first. After a test, also of each value tried, which may change the advice."""
+        count = len(self._rows) if self.bundle.guideline and self._has_had_a_test else 1
+        steps = {kind: added[:count] for kind, added in self._steps.items()}
+        if fused is None:
+            return triage(self.bundle, self._rows[:count], steps)
+        all_fused = np.append(fused, reported(sigmoid(self._log_odds[1:count] + shift)))
+        return triage(self.bundle, self._rows[:count], steps, all_fused)
 
     def range_once_known(self) -> list[float] | None:
         """The lowest and highest probability that the unknown fields allow."""
@@ -98,43 +108,31 @@ class Outlook:
             tests.append(NextTest(test=advice.test, probability_if=probability_if, **words))
         return tests
 
-    def most_worth_finding_out(self, plan: Plan | None, shift: float) -> str | None:
+    def most_worth_finding_out(self, tried: Triage) -> str | None:
         """History first, then what needs no new test, and only then a test."""
         schema = self.bundle.schema
+        plan = tried.plan(0)
         changes = np.abs(sigmoid(self._tried) - sigmoid(self.log_odds))
         expected = np.bincount(self._columns, changes * self._chances, len(self.row)).tolist()
         order = sorted(np.flatnonzero(self._is_unknown).tolist(), key=lambda column: -expected[column])
-        if plan is None:
-            at_hand = [c for c in order if self._needs_no_new_test(c) and expected[c] >= _WORTH_MEASURING]
-            return next((schema.names[column] for column in at_hand + order), None)
-
         history = [column for column in order if schema.fields[column].role in HISTORY]
-        at_hand = [column for column in order if column not in history and self._needs_no_new_test(column)]
-        if self._has_had_a_test or plan.urgency:
-            decisive = self._changing_the_advice(plan, shift)
+        at_hand = [column for column in order if self._needs_no_new_test(column)]
+        first_tests = tried.next_tests
+        if first_tests is not None and self._has_had_a_test:
+            decisive = self._columns[(first_tests[3:] != first_tests[0]) & (self._chances > 0)].tolist()
             # A test that was done and is not fully reported comes first.
             unreported = [column for column in at_hand if not schema.fields[column].learnt]
             worth_it = [column for column in unreported + history + at_hand if column in decisive]
         else:
             worth_it = [column for column in history if expected[column] >= _WORTH_ASKING]
             worth_it += [column for column in at_hand if expected[column] >= _WORTH_MEASURING]
-        if worth_it:
-            return schema.names[worth_it[0]]
+        if worth_it or plan is None:
+            return next((schema.names[column] for column in worth_it + order), None)
         return plan.tests[0].test if plan.tests[0].test in schema.names else None
-
-    def _changing_the_advice(self, plan: Plan, shift: float) -> set[int]:
-        """The unknown fields that have a usual value which leads to another first test."""
-        judged = reported(sigmoid(self._tried + shift)) if shift else None
-        tried = Triage(self.bundle, self._tried_rows, self._steps_of(slice(3, None)), judged)
-        is_changed = tried.next_tests != TESTS.index(plan.tests[0].test)
-        return set(self._columns[is_changed & (self._chances > 0)].tolist())
-
-    def _steps_of(self, rows: slice) -> Steps:
-        return {kind: added[rows] for kind, added in self._all_steps.items()}
 
     def _at_extremes(self) -> Floats:
         """The log-odds with every unknown field at its mildest, and at its worst."""
-        undirected = np.unique(self._columns[np.isnan(self._ends[0, self._columns])]).tolist()
+        undirected = set(self._columns[np.isnan(self._ends[0, self._columns])].tolist())
         if not undirected:
             return self._at_ends
         # Without a direction, the values tried for a field are the best guide to its ends.
@@ -148,14 +146,10 @@ class Outlook:
     def _needs_no_new_test(self, column: int) -> bool:
         field = self.bundle.schema.fields[column]
         if field.role == "extensive_ischaemia":
-            return bool(self._findings.has_abnormal_stress[0])
+            return self._has_had_a_test and Findings(self.bundle.schema, self.row[None]).has_abnormal_stress.item()
         return field.panel in self._panels_done if field.panel else field.learnt
 
     @cached_property
-    def _findings(self) -> Findings:
-        return Findings(self.bundle.schema, self.row[None])
-
-    @property
     def _has_had_a_test(self) -> bool:
         return any(field.panel or field.role in IMAGING for field in self._known_fields)
 

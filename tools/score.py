@@ -95,7 +95,8 @@ def answer_parts(
     """The fields of an Answer. With a judgement, `fused` lies `shift` in log-odds from the served probability."""
     bundle = outlook.bundle
     rows = outlook.row[None]
-    patient = Triage(bundle, rows, outlook.steps, None if fused is None else np.array([fused]))
+    tried = outlook.triage(fused, shift)
+    patient = tried.first()
     plan = patient.plan(0)
     verdict = patient.verdict(0)
     findings = Findings(bundle.schema, rows)
@@ -114,21 +115,21 @@ def answer_parts(
         "next_tests": outlook.next_tests(plan, shift) if plan else [],
         "also_consider": list(plan.also_consider) if plan else [],
         "duke_score": known_duke_score,
-        "steps": _steps(outlook),
+        "steps": _steps(patient),
         "ensemble_probability": bundle.ensemble_probability(rows, by_member=by_member).item(),
         "members": dict(zip(bundle.ensemble.committee.members, reported(by_member[:, 0]).tolist(), strict=True)),
         "unknown": unknown_fields(bundle, outlook.row),
-        "most_worth_finding_out": outlook.most_worth_finding_out(plan, shift),
+        "most_worth_finding_out": outlook.most_worth_finding_out(tried),
         "population": bundle.population,
         "warnings": patient.warnings_by_patient()[0] + verdict_warnings(bundle, verdict, is_fused=fused is not None),
     }
 
 
-def _steps(outlook: Outlook) -> list[Step]:
+def _steps(patient: Triage) -> list[Step]:
     """The start, then each kind of evidence that the patient has."""
-    bundle = outlook.bundle
-    known = {bundle.schema.fields[column].role for column in np.flatnonzero(~np.isnan(outlook.row)).tolist()}
-    after = reported(sigmoid(np.cumsum(list(outlook.steps.values())))).tolist()
+    bundle = patient.bundle
+    known = {bundle.schema.fields[column].role for column in np.flatnonzero(~np.isnan(patient.rows[0])).tolist()}
+    after = reported(sigmoid(np.cumsum(list(patient.steps.values())))).tolist()
     steps: list[Step] = []
     for evidence, probability in zip(bundle.evidence, after, strict=True):
         if evidence.roles and known.isdisjoint(evidence.roles):

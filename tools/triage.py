@@ -1,12 +1,12 @@
 """The answer for any number of patients: each one's probability, verdict, plan and place in the queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..models.arrays import Floats, Ints, reported, sigmoid
+from ..models.arrays import Bools, Floats, Ints, reported, sigmoid
 from ..models.bundle import Bundle, Steps, add_up
 from ..models.guidelines import (
     CATEGORIES,
@@ -30,16 +30,19 @@ class Triage:
     bundle: Bundle
     rows: Floats
     steps: Steps
-    judged: Floats | None = None
-    """The probabilities fused with a language model's, and NaN for a patient who has no judgement."""
+    served: Floats
+    probabilities: Floats
+    """The served ones, or the fused one for a patient who has a judgement."""
+    is_fused: Bools
+    plans: list[Plan]
+    """One for each distinct situation."""
+    plan_of_row: Ints
 
-    @cached_property
-    def served(self) -> Floats:
-        return reported(sigmoid(add_up(self.steps)))
-
-    @cached_property
-    def probabilities(self) -> Floats:
-        return self.served if self.judged is None else np.where(np.isnan(self.judged), self.served, self.judged)
+    def first(self) -> "Triage":
+        """Of the first patient alone."""
+        steps = {kind: added[:1] for kind, added in self.steps.items()}
+        arrays = (self.served[:1], self.probabilities[:1], self.is_fused[:1])
+        return Triage(self.bundle, self.rows[:1], steps, *arrays, self.plans, self.plan_of_row[:1])
 
     @property
     def ensemble_probabilities(self) -> Floats:
@@ -55,13 +58,13 @@ class Triage:
         """Positions in VERDICTS_OR_NONE."""
         bundle = self.bundle
         if bundle.guideline:
-            never_unlikely = ~self._by_patient([plan.may_be_unlikely for plan in self._plans[0]]).astype(bool)
+            never_unlikely = self._by_patient([plan.may_be_unlikely for plan in self.plans]) == 0
         else:
             never_unlikely = bundle.schema.below_floor(self.rows)
         positions = bundle.cuts.positions(self.probabilities, never_unlikely)
         positions[bundle.is_blank(self.rows) | (bundle.prevalence is not None)] = NO_VERDICT
-        if self.judged is not None and not bundle.offers_settings:
-            positions[~np.isnan(self.judged)] = NO_VERDICT  # its cuts were chosen for the served probability
+        if not bundle.offers_settings:
+            positions[self.is_fused] = NO_VERDICT  # its cuts were chosen for the served probability
         return positions
 
     @property
@@ -69,36 +72,30 @@ class Triage:
         """Each patient's first next test, as its position in TESTS."""
         if not self.bundle.guideline:
             return None
-        return self._by_patient([TESTS.index(plan.tests[0].test) for plan in self._plans[0]])
+        return self._by_patient([TESTS.index(plan.tests[0].test) for plan in self.plans])
 
     @property
     def priorities(self) -> Floats:
         """Higher for whoever should be seen sooner: by urgency first, and then by probability."""
         if not self.bundle.guideline:
             return self.probabilities
-        return 2 * self._by_patient([plan.urgency for plan in self._plans[0]]) + self.probabilities
+        return 2 * self._by_patient([plan.urgency for plan in self.plans]) + self.probabilities
 
     def plan(self, patient: int) -> Plan | None:
-        if not self.bundle.guideline:
-            return None
-        plans, plan_of_row = self._plans
-        return plans[plan_of_row[patient]]
+        return self.plans[self.plan_of_row[patient]] if self.plans else None
 
     def category(self, patient: int) -> Category | None:
-        categories = self.categories
-        return None if categories is None else CATEGORIES[categories[patient]]
+        return None if self.categories is None else CATEGORIES[self.categories[patient]]
 
     def verdict(self, patient: int) -> Verdict | None:
         return VERDICTS_OR_NONE[self.verdicts[patient]]
 
     def row_warnings(self) -> Iterator[RowWarning]:
         """For a table, gravest first. A plan's warnings come as one text."""
-        if self.bundle.guideline:
-            plans, plan_of_row = self._plans
-            texts = [" ".join(plan.alerts + plan.warnings) for plan in plans]
+        texts = [" ".join(plan.alerts + plan.warnings) for plan in self.plans]
+        if any(texts):
             warned = np.flatnonzero(self._by_patient([bool(text) for text in texts]))
-            if len(warned):
-                yield RowWarning(warned, texts, plan_of_row[warned])
+            yield RowWarning(warned, texts, self.plan_of_row[warned])
         yield from range_warnings(self.bundle, self.rows)
 
     def warnings_by_patient(self) -> list[list[str]]:
@@ -110,23 +107,23 @@ class Triage:
                 warnings[row].append(warning.texts[position])
         return warnings
 
-    @cached_property
-    def _plans(self) -> tuple[list[Plan], Ints]:
-        """One for each distinct situation, and each patient's position among them."""
-        guideline = self.bundle.guideline
-        assert guideline
-        unmeasured = reported(sigmoid(self.bundle.without_measurements(self.steps)))
-        likelihoods = Likelihoods(unmeasured, self.served, self.probabilities)
-        distinct, positions = situations(Findings(self.bundle.schema, self.rows), likelihoods)
-        return [plan_for(situation, guideline) for situation in distinct], positions
-
-    def _by_patient(self, by_plan: list[int] | list[bool]) -> Ints:
-        return np.array(by_plan, np.int8)[self._plans[1]]
+    def _by_patient(self, by_plan: Sequence[int]) -> Ints:
+        return np.array(by_plan, np.int8)[self.plan_of_row]
 
 
-def triage(bundle: Bundle, rows: Floats) -> Triage:
-    """A refused row, which is all NaN, must not be passed."""
-    return Triage(bundle, rows, bundle.steps(rows))
+def triage(bundle: Bundle, rows: Floats, steps: Steps | None = None, fused: Floats | None = None) -> Triage:
+    """`fused` is NaN for a patient with no judgement. A refused row, which is all NaN, must not be passed."""
+    steps = steps or bundle.steps(rows)
+    log_odds = add_up(steps)
+    served = reported(sigmoid(log_odds))
+    is_fused = np.zeros(len(rows), bool) if fused is None else ~np.isnan(fused)
+    probabilities = served if fused is None else np.where(is_fused, fused, served)
+    if bundle.guideline is None:
+        return Triage(bundle, rows, steps, served, probabilities, is_fused, [], np.zeros(len(rows), np.intp))
+    unmeasured = reported(sigmoid(log_odds - bundle.added_by_measurements(steps)))
+    distinct, positions = situations(Findings(bundle.schema, rows), Likelihoods(unmeasured, served, probabilities))
+    plans = [plan_for(situation, bundle.guideline) for situation in distinct]
+    return Triage(bundle, rows, steps, served, probabilities, is_fused, plans, positions)
 
 
 def ranks(priorities: Floats) -> Ints:

@@ -106,7 +106,7 @@ class Bundle:
 
     @property
     def gate_cuts(self) -> Cuts:
-        return self.card.gate_cuts or self.card.cuts
+        return self.card.cuts if self.site else self.card.gate_cuts or self.card.cuts
 
     @property
     def own_prevalence(self) -> float:
@@ -156,10 +156,9 @@ class Bundle:
         """What imaging adds to these log-odds."""
         return add_up(self._weigh(IMAGING_EVIDENCE, rows, log_odds))
 
-    def without_measurements(self, steps: Steps) -> Floats:
-        """The log-odds of patients who have had no imaging, were their measurements not known."""
-        slope = self.site.slope if self.site else 1
-        return add_up(steps) - slope * steps.get("measurements", 0)
+    def added_by_measurements(self, steps: Steps) -> Floats | float:
+        """What the measurements and the exercise test add to the log-odds before imaging."""
+        return (self.site.slope if self.site else 1) * steps.get("measurements", 0.0)
 
     def unrounded(self, rows: Floats) -> Floats:
         return sigmoid(add_up(self.steps(rows)))

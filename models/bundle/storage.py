@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..errors import BundleError
-from ..files import replacing
+from ..files import recover, replacing
 from ..record import Record
 from ..schema import Cohort, Schema
 from ..scoring import Calibration, Committee, Ensemble, GapFiller
@@ -38,6 +38,7 @@ def load_bundle(folder: str | os.PathLike[str] | None = None) -> Bundle:
         folder: A folder that `heartfuse train` or `heartfuse calibrate` wrote. None opens the embedded model.
     """
     path = EMBEDDED_BUNDLE if folder is None else Path(folder)
+    recover(path)
     manifest = _read_manifest(path)
     files = {name: _read_checked(path / name, checksum) for name, checksum in manifest.sha256.items()}
     try:
@@ -76,6 +77,7 @@ def save_bundle(bundle: Bundle, folder: Path, schema_used: Path | None = None) -
 
 def check_replaceable(folder: Path, schema_used: Path | None = None) -> None:
     """Refuse a destination that holds anything but a bundle, or edits to its schema that the new one lacks."""
+    recover(folder)
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:

@@ -24,6 +24,7 @@ class Caution(NamedTuple):
 
 
 _CT = "ct_angiography"
+_BY_CATHETER = ("invasive_angiography", "coronary_function_test")
 _NO_STRESS = "it needs prompt medical review, and stress tests are unsafe"
 _GIVEN: dict[CautionName, Caution] = {
     "decompensated_heart_failure": Caution(
@@ -141,9 +142,8 @@ def _proviso(advice: Advice, cautions: list[Caution], patient: Situation) -> str
             sentences.append(f"Of its kinds, choose {in_a_list(kinds, 'or')}.")
     elif advice.test == _CT and (against := _against("stress_imaging", cautions)):
         sentences.append(f"Stress imaging does not suit a patient with {_names(against)}.")
-    elif advice.test in ("invasive_angiography", "coronary_function_test"):
-        if bearing := [caution for caution in cautions if caution.bears_on_catheter]:
-            sentences.append(f"It takes X-rays and contrast, so the team must first weigh the {_names(bearing)}.")
+    elif advice.test in _BY_CATHETER and (bearing := [caution for caution in cautions if caution.bears_on_catheter]):
+        sentences.append(f"It takes X-rays and contrast, so the team must first weigh the {_names(bearing)}.")
     return " ".join(filter(None, sentences))
 
 

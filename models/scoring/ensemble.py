@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Ints, logit, reported, sigmoid
-from .members import Member, Onnx, Trees
+from .members import Logistic, Member, Onnx, Trees
 from .trees import TreeScorer
 
 CHUNK_ROWS = 4096
@@ -56,6 +56,12 @@ class Committee:
 
     def __reduce__(self) -> tuple[type["Committee"], tuple[GapFiller, dict[str, Member]]]:
         return Committee, (self.filler, self.members)  # the tables are quicker to rebuild than to send
+
+    def joined_by(self, name: str, member: Logistic, filler: GapFiller) -> "Committee":
+        """With one more member and another filler. The trees' tables are shared, not built again."""
+        joined = Committee(filler, {**self.members, name: member})
+        joined._trees = self._trees
+        return joined
 
     def predict(self, rows: Floats) -> Floats:
         """Each member's probability: one row a member and one column a patient."""

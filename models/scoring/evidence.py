@@ -5,13 +5,14 @@ A new kind of finding is an entry in the embedded schema and a record here.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, logit
 from ..guidelines import AT_REST, CONSORTIUM_FACTORS, ON_EXERCISE, Findings, likelihood, published
-from ..schema import Role, Setting
+from ..schema import Role, Schema, Setting
 from .ensemble import Ensemble
 
 StepKind = Literal[
@@ -50,7 +51,8 @@ def ensembles_rows(findings: Findings) -> Floats:
 
 
 def _ensemble(findings: Findings, ensemble: Ensemble, before: Floats) -> Floats:
-    return _own_log_odds(ensemble, ensembles_rows(findings))
+    distinct, positions = _without_repeats(ensembles_rows(findings))
+    return _own_log_odds(ensemble, distinct)[positions]
 
 
 def _measurements(findings: Findings, ensemble: Ensemble, before: Floats) -> Floats:
@@ -59,49 +61,73 @@ def _measurements(findings: Findings, ensemble: Ensemble, before: Floats) -> Flo
     With the patient's own age, sex and pain, five more years could lower the probability.
     """
     schema = findings.schema
-    rows = ensembles_rows(findings)
-    positive = np.flatnonzero(findings.has_ischaemic_st_shift)
-
-    # One run scores the reference patient, every patient, and the positive ones again without their exercise test.
-    count = len(rows)
-    together = np.full((1 + count + len(positive), rows.shape[1]), np.nan, order="F")
-    together[1 : 1 + count] = rows
-    for role in AT_REST:
-        together[1 + count :, schema.column_of[role]] = findings[role][positive]
+    learnt = ensembles_rows(findings)
+    width = learnt.shape[1]
+    rows = np.empty((len(learnt), width + len(_TREATED_AS)), order="F")
+    rows[:, :width] = learnt
     for column, value in schema.reference_values.items():
-        together[:, column] = value
-    for role, diagnosis in _TREATED_AS.items():
-        is_treated = findings[diagnosis] == 1
-        treated = 1 + np.flatnonzero(np.concatenate([is_treated, is_treated[positive]]))
-        _forget_low_values(together, treated, schema.column_of[role], ensemble)
+        rows[:, column] = value
+    for column, diagnosis in enumerate(_TREATED_AS.values(), width):
+        rows[:, column] = findings[diagnosis] == 1
+    rows, positions = _without_repeats(rows)
 
-    log_odds = _own_log_odds(ensemble, together)
-    added = _EVIDENCE_SCALE * (log_odds[1:] - log_odds[0])
-    with_exercise, at_rest = added[:count], added[count:]
-    with_exercise[positive] = np.maximum(with_exercise[positive], at_rest + math.log(published.ABNORMAL_EXERCISE_ECG))
-    return with_exercise
+    unmeasured, worst_at_rest = _reference_log_odds(ensemble, tuple(schema.reference_values.items()), _at_rest(schema))
+    log_odds = _treated_log_odds(schema, ensemble, rows)
+    least_rise = math.log(published.ABNORMAL_EXERCISE_ECG) / _EVIDENCE_SCALE
+    may_rise_less = Findings(schema, rows).has_ischaemic_st_shift & (log_odds < worst_at_rest + least_rise)
+    if may_rise_less.any():
+        at_rest = rows[may_rise_less]
+        at_rest[:, [schema.column_of[role] for role in ON_EXERCISE]] = np.nan
+        at_rest, among_them = _without_repeats(at_rest)
+        least = _treated_log_odds(schema, ensemble, at_rest)[among_them] + least_rise
+        log_odds[may_rise_less] = np.maximum(log_odds[may_rise_less], least)
+    return _EVIDENCE_SCALE * (log_odds - unmeasured)[positions]
 
 
-def _forget_low_values(rows: Floats, treated: Ints, column: int, ensemble: Ensemble) -> None:
-    """Makes a treated value unknown where it is below what an unknown one is taken to be."""
+def _treated_log_odds(schema: Schema, ensemble: Ensemble, rows: Floats) -> Floats:
+    """The last columns say what is treated. A treated value counts as unknown if it is lower than an unknown one."""
     filler = ensemble.committee.filler
-    measured = treated[rows[treated, column] < filler.high[column]]
-    if len(measured):
-        hidden = rows[measured]
-        hidden[:, column] = np.nan
-        is_low = rows[measured, column] < filler.fill(hidden)[:, column]
-        rows[measured[is_low], column] = np.nan
+    learnt = schema.narrow(rows)
+    for flag, role in enumerate(_TREATED_AS, learnt.shape[1]):
+        column = schema.column_of[role]
+        treated = np.flatnonzero((rows[:, flag] == 1) & (rows[:, column] < filler.high[column]))
+        if len(treated):
+            hidden = learnt[treated]
+            hidden[:, column] = np.nan
+            learnt = learnt.copy(order="K")
+            learnt[treated[rows[treated, column] < filler.fill(hidden)[:, column]], column] = np.nan
+    return _own_log_odds(ensemble, learnt)
+
+
+@lru_cache(maxsize=16)
+def _reference_log_odds(
+    ensemble: Ensemble, reference: tuple[tuple[int, float], ...], at_rest: tuple[int, ...]
+) -> list[float]:
+    """The reference patient's with no measurement, and with the worst of each that is taken at rest."""
+    highest = ensemble.committee.filler.high
+    rows = np.full((2, len(highest)), np.nan)
+    for column, value in reference:
+        rows[:, column] = value
+    rows[1, at_rest] = highest[list(at_rest)]
+    return _own_log_odds(ensemble, rows).tolist()
+
+
+def _at_rest(schema: Schema) -> tuple[int, ...]:
+    return tuple(schema.column_of[role] for role in AT_REST)
 
 
 def _own_log_odds(ensemble: Ensemble, rows: Floats) -> Floats:
-    """A run of equal rows is scored once. An explanation is full of them, as it changes one field at a time."""
+    return ensemble.log_odds(ensemble.committee.predict(rows))
+
+
+def _without_repeats(rows: Floats) -> tuple[Floats, Ints | slice]:
+    """One of each run of equal rows, and each row's position among them. An explanation is full of such runs."""
     bits = np.asarray(rows, float).T.view(np.int64)  # as bits, NaN equals NaN
     is_new = np.ones(len(rows), bool)
     is_new[1:] = (bits[:, 1:] != bits[:, :-1]).any(axis=0)
     if is_new.all():
-        return ensemble.log_odds(ensemble.committee.predict(rows))
-    distinct = rows.T.compress(is_new, axis=1).T
-    return ensemble.log_odds(ensemble.committee.predict(distinct))[is_new.cumsum() - 1]
+        return rows, slice(None)
+    return rows.T.compress(is_new, axis=1).T, is_new.cumsum() - 1
 
 
 _UCI = "A model learnt from 920 angiography patients"
