@@ -1,5 +1,6 @@
 """Makes a run of held-out patients: by asking language models, from recorded judgements, or with the model alone."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..models.errors import InputError
 from ..models.progress import Progress
 from .analysis import REWORDED, combine_by_fold
-from .folds import Cases, HeldOutCohort, Question, make_cases, make_questions, reword, without_seen_outcomes
+from .folds import Cases, HeldOutCohort, Question, Recording, make_cases, make_questions, reword, without_seen_outcomes
 from .runs import Run, describe_judges, describe_run
 from .strategies import BUILT_IN, Judgement, Judges, Prompting
 from .tuning import TUNED_REASON, count_tuned_on, tuned_patients
@@ -64,24 +65,26 @@ def without_asking(held_out: HeldOutCohort, prompting: Prompting) -> Run:
     recording = held_out.load_recording()
     held_out = held_out.without("had no judgement", np.isnan(recording.probabilities))
     chosen = held_out.chosen()
-    said = recording.take(chosen)
-    nothing = [None] * len(chosen)
-    answers = zip(
-        said.probabilities.tolist(),
-        nothing if said.from_fields is None else np.where(np.isnan(said.from_fields), None, said.from_fields).tolist(),
-        said.reasoning or nothing,
-        strict=True,
-    )
-    judgements = [
-        Judgement(
-            case=case,
-            model=said.model,
-            probability=probability,
-            probability_from_fields=from_fields,
-            reasoning=reasoning or "",
+    notes = [recording.caveat] if recording.caveat else []
+    manifest = describe_run(held_out, recording.source, notes=notes, models={recording.model: None}, method=prompting)
+    return Run(manifest, make_cases(held_out, chosen), as_judgements(recording.take(chosen)))
+
+
+def as_judgements(recording: Recording) -> list[Judgement]:
+    """One for each case. A case with no probability has failed."""
+    judgements: list[Judgement] = []
+    for case, probability in enumerate(recording.probabilities.tolist()):
+        if math.isnan(probability):
+            judgements.append(Judgement(case=case, model=recording.model, error="There is no answer for this case."))
+            continue
+        from_fields = math.nan if recording.from_fields is None else float(recording.from_fields[case])
+        judgements.append(
+            Judgement(
+                case=case,
+                model=recording.model,
+                probability=probability,
+                probability_from_fields=None if math.isnan(from_fields) else from_fields,
+                reasoning=(recording.reasoning and recording.reasoning[case]) or "",
+            )
         )
-        for case, (probability, from_fields, reasoning) in enumerate(answers)
-    ]
-    notes = [said.caveat] if said.caveat else []
-    manifest = describe_run(held_out, said.source, notes=notes, models={said.model: None}, method=prompting)
-    return Run(manifest, make_cases(held_out, chosen), judgements)
+    return judgements

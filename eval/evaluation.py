@@ -58,7 +58,7 @@ def evaluate(**options: Unpack[Keywords]) -> Evaluation | NotesEvaluation | DryR
         group: The column that names each row's person. One person's rows share a fold.
         site: The column that names each row's hospital.
         trust: Columns that the audit wrongly takes for a leak or an identifier.
-        include: With `prior` and no `model`, the only columns to learn from.
+        include: The only columns that may be fields.
         exclude: Columns to leave out.
         llm: The language models to ask. Patients are sent to their endpoint.
         base_url: The endpoint's address or its provider's name: one for all the models, or one for each.

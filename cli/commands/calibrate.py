@@ -9,7 +9,9 @@ import typer
 from ...models.errors import InputError
 from ..options import (
     CodingOption,
+    ExcludeOption,
     GroupOption,
+    IncludeOption,
     JsonOption,
     MapOption,
     ModelOption,
@@ -39,6 +41,8 @@ def command(
     where: WhereOption = None,
     group: GroupOption = None,
     trust: TrustOption = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
     examples: Annotated[bool, typer.Option(help="Keep the patients' rows in the bundle, as similar cases.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -57,7 +61,15 @@ def command(
     bundle = load_bundle(model).answering_for(setting)
     table = read_table(file, sheet=sheet, map=map, coding=coding, where=where, schema=bundle.schema)
     intake = take_in(
-        table, bundle.schema, target=target, positive=positive, group=group, trust=trust or (), purpose="test"
+        table,
+        bundle.schema,
+        target=target,
+        positive=positive,
+        group=group,
+        trust=trust or (),
+        include=include or (),
+        exclude=exclude or (),
+        purpose="test",
     )
     show_notes(intake.notes)
     advice = "so an update that is fitted to them would be too confident. Give patients that it has not seen."
@@ -109,7 +121,7 @@ def _print_figures(updated: "Bundle", expected_before: float) -> None:
         results.print(f"The update adds {site.intercept:+.2f} to the log-odds. The data do not call for a slope.")
     else:
         results.print(f"The update multiplies the log-odds by {site.slope:.2f} and adds {site.intercept:+.2f}.")
-    table = Table("", "Brier (95% CI)", "AUC", "Calibration intercept", "Slope", box=None)
+    table = Table("", "Brier (95% CI)", "AUC", "Intercept", "Slope", box=None)
     for name, figures in (("Before", before), ("After, held out", after)):
         low, high = figures.brier_interval or (figures.brier, figures.brier)
         line = [figures.calibration_intercept, figures.calibration_slope]
@@ -122,4 +134,7 @@ def _print_figures(updated: "Bundle", expected_before: float) -> None:
     results.print(table)
     cuts = updated.cuts
     likely = f"likely is above {cuts.likely_above:.1%}" if cuts.likely_above < 1 else "no call of likely is 90% right"
-    results.print(f"Here, unlikely is below {cuts.unlikely_below:.1%}, and {likely}.")
+    results.print(
+        f"Here, unlikely is below {cuts.unlikely_below:.1%}, and {likely}. These cuts hold for this model's own "
+        "probability, so a fused one gets no verdict."
+    )

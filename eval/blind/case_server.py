@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from filelock import FileLock
 from mcp.types import CallToolResult, Tool, ToolAnnotations
+from pydantic import ValidationError
 
 from ...models.errors import HeartfuseError, InputError
+from ...models.files import replace_private
 from ...models.record import Record
 from ...models.schema import Field
 from ...prompts import Templates, describe_patient
 from ...server import Arguments, Toolbox, answer, refusal
-from ..folds import HeldOutCohort, make_cases
+from ..folds import Exclusion, HeldOutCohort, make_cases
 from ..results import Evaluation
-from ..runs import Run, describe_prompts, describe_run, destination, holds_run, load_run
+from ..runs import Manifest, Run, describe_prompts, describe_run, destination, holds_run, load_run
 from ..strategies import FINAL_TOOL, AgentStep, AgentStrategy, Judgement, Prompting, Session, judge_session
+from ..tuning import count_tuned_on
 from .names import blind_order
 
 USUAL_CASES = 50
@@ -29,12 +32,26 @@ _NEXT_CASE = Tool(
     input_schema={
         "type": "object",
         "properties": {
-            "give_up": {"type": "boolean", "description": "True counts the open case as failed, and goes on."}
+            "give_up": {"type": "boolean", "description": "True counts the open case as failed, and goes on."},
+            "finish": {
+                "type": "boolean",
+                "description": "Only if the user asks to stop: ends the evaluation for good.",
+            },
         },
     },
     annotations=_RECORDS,
 )
 _GIVE_UP = Field(name="give_up", kind="boolean")
+_FINISH = Field(name="finish", kind="boolean")
+_ANSWERS = "answers.json"
+_SAME_EVALUATION = {"source", "models", "design", "setting", "patients_sha256", "prompts_sha256"}
+
+
+class _AnswersSoFar(Record):
+    """All that the folder holds until the last case. It has no outcome, since the client may be able to read it."""
+
+    manifest: Manifest
+    judgements: tuple[Judgement, ...]
 
 
 class Handout(Record):
@@ -53,7 +70,7 @@ class CaseServer(Toolbox):
     """The usual tools, knowing only the open case's training fold, and next_case."""
 
     def __init__(self, held_out: HeldOutCohort, templates: Templates, folder: Path, answerer: str) -> None:
-        self._study = held_out
+        self._held_out = held_out
         self._templates = templates
         self._folder = folder
         self._answerer = answerer
@@ -64,8 +81,11 @@ class CaseServer(Toolbox):
             "desktop",
             models={answerer: None},
             method=Prompting(strategy=AgentStrategy.name),
+            population=held_out.model.population,
+            tuned_on=count_tuned_on(templates),
             **describe_prompts(templates),
         )
+        self._lock = FileLock(folder.resolve().with_name(f".{folder.resolve().name}.lock"))
         self._answers_so_far()  # refuses a folder that holds anything else
         super().__init__(self._tools_for(0).bundle)
 
@@ -84,9 +104,18 @@ class CaseServer(Toolbox):
     def _next_case(self, arguments: Arguments) -> CallToolResult:
         if _GIVE_UP.encode(arguments.get("give_up")) == 1 and self._open:
             self._record(self._open.number, error="The client gave up on this case.")
-        case = len(self._answers_so_far())
+        with self._lock:
+            answers = self._answers_so_far()
+            is_over = len(answers) == len(self._positions) or _FINISH.encode(arguments.get("finish")) == 1
+            if is_over and not holds_run(self._folder):
+                self._finish(answers)
+        case = len(answers)
         total = len(self._positions)
-        task = f"That was the last case. The run is in {self._folder}." if case == total else self._open_case(case)
+        if holds_run(self._folder):
+            self._open = None
+            task = f"That was the last case. The run is in {self._folder}."
+        else:
+            task = self._open_case(case)
         return answer(Handout(answered=case, cases=total, task=task))
 
     def _call_for_case(self, name: str, arguments: Arguments) -> CallToolResult:
@@ -94,11 +123,13 @@ class CaseServer(Toolbox):
             raise InputError("No case is open, and a recorded answer is final. Call next_case.")
         result = self._open.tools.call(name, arguments)
         session = self._open.session
-        said = None if result.is_error else result.structured_content
-        session.steps.append(AgentStep("", name, dict(arguments), said, turn=len(session.steps)))
+        returned = None if result.is_error else result.structured_content
+        session.steps.append(AgentStep("", name, dict(arguments), returned, turn=len(session.steps)))
         if session.final_call:
-            row = self._study.cohort.rows[self._positions[self._open.number]]
-            self._record(self._open.number, **judge_session(session, self._open.tools.bundle, row))
+            position = int(self._positions[self._open.number])
+            row = self._held_out.cohort.rows[position]
+            said = judge_session(session, self._open.tools.bundle, row, self._held_out.context_of(position))
+            self._record(self._open.number, **said)
         return result
 
     def _open_case(self, case: int) -> str:
@@ -106,38 +137,62 @@ class CaseServer(Toolbox):
         if self._open is None or self._open.number != case:
             self._open = _OpenCase(case, self._tools_for(case), Session())
         position = int(self._positions[case])
-        cohort = self._study.cohort
-        note = describe_patient(self._templates, cohort.schema, cohort.rows[position], self._study.context_of(position))
+        cohort = self._held_out.cohort
+        note = describe_patient(
+            self._templates, cohort.schema, cohort.rows[position], self._held_out.context_of(position)
+        )
         has_cases = self._open.tools.bundle.cases is not None
         task = self._templates.render("assess_patient", note=note, schema=cohort.schema, has_cases=has_cases)
         return f"{task}\n\nThen call next_case."
 
     def _tools_for(self, case: int) -> Toolbox:
         """One conversation sees many cases, so none of them may be an example for another."""
-        fold = int(self._study.folds.scores.fold_of[self._positions[case]])
-        examples = self._study.training_without(fold, hidden=self._positions)
+        fold = int(self._held_out.folds.scores.fold_of[self._positions[case]])
+        examples = self._held_out.training_without(fold, hidden=self._positions)
         if len(examples) < _FEWEST_EXAMPLES:
             examples = examples[:0]
-        return Toolbox(self._study.bundle_with_examples(fold, examples))
+        return Toolbox(self._held_out.bundle_with_examples(fold, examples))
 
     def _record(self, case: int, **said: object) -> None:
-        # Read again under a lock: a client may start the server twice.
-        with FileLock(self._folder.resolve().with_name(f".{self._folder.name}.lock")):
-            judgements = self._answers_so_far()
-            if len(judgements) == case:
-                judgement = Judgement.model_validate({"case": case, "model": self._answerer, "role": "agent", **said})
-                progress = f"The client has answered {case + 1} of {len(self._positions)} cases."
-                manifest = self._manifest.model_copy(update={"notes": (progress, *self._manifest.notes)})
-                cases = make_cases(self._study, self._positions[: case + 1])
-                Evaluation(Run(manifest, cases, [*judgements, judgement])).write(self._folder)
+        with self._lock:  # and read again, because a client may start the server twice
+            answers = self._answers_so_far()
+            if len(answers) == case and not holds_run(self._folder):
+                answers.append(
+                    Judgement.model_validate({"case": case, "model": self._answerer, "role": "agent", **said})
+                )
+                self._folder.mkdir(0o700, parents=True, exist_ok=True)
+                # The caveats may say how many of the patients have the outcome.
+                manifest = self._manifest.model_copy(update={"notes": (), "reading_notes": (), "training": None})
+                so_far = _AnswersSoFar(manifest=manifest, judgements=tuple(answers))
+                replace_private(self._folder / _ANSWERS, so_far.model_dump_json().encode())
+                if len(answers) == len(self._positions):
+                    self._finish(answers)
         self._open = None
 
+    def _finish(self, answers: list[Judgement]) -> None:
+        """Writes the run, and with it the outcomes. No answer is taken after that."""
+        if not answers:
+            raise InputError("No case is answered yet, so there is nothing to finish. Call next_case.")
+        manifest = self._manifest
+        if unanswered := len(self._positions) - len(answers):
+            not_reached = Exclusion(reason="were not reached before the client stopped", count=unanswered)
+            manifest = manifest.model_copy(update={"exclusions": (*manifest.exclusions, not_reached)})
+        cases = make_cases(self._held_out, self._positions[: len(answers)])
+        Evaluation(Run(manifest, cases, answers)).write(self._folder)
+        (self._folder / _ANSWERS).unlink(missing_ok=True)
+
     def _answers_so_far(self) -> list[Judgement]:
-        if not holds_run(self._folder):
+        path = self._folder / _ANSWERS
+        if holds_run(self._folder):
+            stored = load_run(self._folder)
+        elif path.is_file():
+            try:
+                stored = _AnswersSoFar.model_validate_json(path.read_bytes())
+            except ValidationError:
+                raise InputError(f"{path} is damaged. Copy it again, or name a new folder.") from None
+        else:
             destination(self._folder)
             return []
-        run = load_run(self._folder)
-        same = {"source", "models", "design", "setting", "patients_sha256", "prompts_sha256"}
-        if run.manifest.model_dump(include=same) != self._manifest.model_dump(include=same):
+        if stored.manifest.model_dump(include=_SAME_EVALUATION) != self._manifest.model_dump(include=_SAME_EVALUATION):
             raise InputError(f"{self._folder} holds a run with other options or prompts. Name a new folder.")
-        return list(run.judgements)
+        return list(stored.judgements)

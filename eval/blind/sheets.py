@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from ...models.cells import unknown_as_null
 from ...models.data import Table, csv_bytes, read_table
+from ...models.data.judgements import Said
 from ...models.errors import InputError
 from ...models.files import replace_private
-from ...models.schema import spelling_key
-from ..folds import HeldOutCohort, make_cases
-from ..llm import NoAnswer, read_probability
+from ...models.schema import Value
+from ..answering import as_judgements
+from ..folds import HeldOutCohort, Recording, make_cases
 from ..runs import Run, describe_run
-from ..strategies import Judgement
 from .names import blind_order
 
 _CASE = "case"
@@ -44,29 +44,13 @@ def import_answers(held_out: HeldOutCohort, path: Path, answerer: str) -> Run:
     """A case with no answer in the file is a failure. An answer that cannot be read is an error."""
     table = read_table(path)
     names, positions = blind_order(held_out)
-    answers = zip(
-        _case_numbers(table, names),
-        _probabilities(table, table.find(_PROBABILITY)),
-        _probabilities(table, _FROM_FIELDS),
-        _cells(table, _REASONING),
-        strict=True,
-    )
-    judgements = [
-        Judgement(case=case, model=answerer, error="The file has no answer for this case.")
-        for case in range(len(names))
-    ]
-    for case, probability, from_fields, reasoning in answers:
-        if probability is not None:
-            judgements[case] = Judgement(
-                case=case,
-                model=answerer,
-                probability=probability,
-                probability_from_fields=from_fields,
-                reasoning=reasoning or "",
-            )
+    rows = np.full(len(names), -1)
+    rows[_case_numbers(table, names)] = np.arange(len(table))
+    said = Said.read(table, table.find(_PROBABILITY)).take(rows)
+    judgements = as_judgements(Recording(*said, model=answerer))
     if all(judgement.error for judgement in judgements):
         raise InputError(f"{path} holds no answer. Fill its probability column, from 0 to 1.")
-    manifest = describe_run(held_out, "imported", notes=table.notes, models={answerer: None})
+    manifest = describe_run(held_out, "imported", models={answerer: None})
     return Run(manifest, make_cases(held_out, positions), judgements)
 
 
@@ -85,29 +69,13 @@ def _case_numbers(table: Table, names: Sequence[str]) -> list[int]:
     return list(cases.values())
 
 
-def _probabilities(table: Table, name: str) -> list[float | None]:
-    probabilities: list[float | None] = []
-    for row, cell in enumerate(unknown_as_null(_cells(table, name))):
-        try:
-            probabilities.append(None if cell is None else read_probability(cell.replace(",", ".")))
-        except NoAnswer as error:
-            raise InputError(
-                f"{table.name}, {table.place(row)}: {error} Write 0.7 or 70%, or leave it empty."
-            ) from None
-    return probabilities
-
-
-def _cells(table: Table, name: str) -> pl.Series:
-    """A column in any spelling, or blanks if the table lacks it."""
-    blanks = pl.Series([None] * len(table), dtype=pl.String)
-    return next((cells for cells in table.cells if spelling_key(cells.name) == spelling_key(name)), blanks)
-
-
 def _header(finding: str) -> str:
     return f"{finding}_given" if finding.lower() in (_CASE, _PROBABILITY, _FROM_FIELDS, _REASONING) else finding
 
 
-def _cell(value: object) -> str | None:
+def _cell(value: Value | None) -> str | None:
     if value is None:
         return None
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
     return str(value).lower() if isinstance(value, bool) else str(value)

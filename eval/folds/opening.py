@@ -99,17 +99,15 @@ def _test_outside(selection: Selection, bundle: Bundle, source: "TableSource") -
     if shipped:
         name = shipped.title
         about = about or shipped.about
-        context = patients.context or table.context(table.other_findings)
+        context = patients.context or table.other_findings()
         notes = [f"{shipped.credit} {shipped.caveat_as_a_test}"]
         patients = replace(patients, context=context, notes=notes, reading_notes=())
         if load_recording is None and selection.model is None and model.setting == REFERRED:
             load_recording = lambda: shipped.load_recording().take(patients.row_numbers)  # noqa: E731
 
     fix = "Take them out." if bundle.site else "Take them out, or give the table as `data=` to cross-validate on it."
-    notes = [
-        *patients.notes,
-        *check_new_to_training(table.intake, bundle, training, f"so it is no outside test. {fix}"),
-    ]
+    notes = list(patients.notes)
+    notes += check_new_to_training(table.intake, bundle, training, f"so it is no outside test. {fix}")
     is_own_site = is_calibrated_on(model, patients.cohort)
     refits_site = is_own_site or selection.test is None
     if refits_site:

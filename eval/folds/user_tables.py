@@ -1,5 +1,6 @@
 """The user's table: its patients, their ids and judgements, the context that a language model sees, and baselines."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -9,7 +10,16 @@ import polars as pl
 
 from ...models.arrays import Floats, Ints
 from ...models.cells import field_columns, unknown_as_null
-from ...models.data import Intake, Table, TableSource, as_own_cohort, find_leak, outcome_header, take_in
+from ...models.data import (
+    Intake,
+    Table,
+    TableSource,
+    as_own_cohort,
+    find_leak,
+    outcome_header,
+    shareable_context,
+    take_in,
+)
 from ...models.data.judgements import Judgements, find_id, read_probabilities
 from ...models.errors import InputError
 from ...models.prior import Prior
@@ -21,6 +31,12 @@ from .selection import Selection
 MAX_CONTEXT_CHARACTERS = 15_000
 """For one patient. With the fields, it stays within what the server takes as a note."""
 _COMMONEST_WORDS = 300
+_EXCLUDED_FOR = {
+    "where": "did not meet the study's conditions",
+    "no_outcome": "had no recorded outcome",
+    "repeat": "repeated another record",
+    "required": "lacked a required finding",
+}
 
 
 class UserTable:
@@ -54,6 +70,8 @@ class UserTable:
             group=selection.group,
             site=selection.site,
             trust=selection.trust,
+            include=selection.include,
+            prior=prior,
             exclude=[*selection.exclude, *set_aside],
             purpose=purpose,
         )
@@ -64,24 +82,35 @@ class UserTable:
 
     def patients(self) -> TablePatients:
         self._check_context()
-        shown_alone = [
+        shared, withheld = self._whole.cells.select(), []
+        if self._context:
+            shared, withheld = shareable_context(self._whole, self._context, self._selection.trust)
+        caveats = [*self.intake.cohort_findings, *withheld]
+        reading_notes = [each.text for each in self.intake.findings if each not in caveats and each.kind != "left_out"]
+        # A condition on the ids would put some of them in the report.
+        reading_notes += [str(step) for step in self.intake.left_out if not self._names_the_id(step.condition)]
+        reading_notes += [
             f"{header!r} goes to the language model alone: its cells are not that field's values."
             for header in self._free_text
         ]
+        counts = Counter[str]()
+        for step in self.intake.left_out:
+            counts[_EXCLUDED_FOR[step.kind]] += step.count
         return TablePatients(
             self.cohort,
             self._whole.positions_before_conditions()[self.intake.rows],
-            [Exclusion(reason=each.reason, count=len(each.lines)) for each in self.intake.left_out],
+            [Exclusion(reason=reason, count=count) for reason, count in counts.items() if count],
             ids=None if self._id is None else self._column(self._id).fill_null("").to_numpy().astype(str),
-            context=self.context(self._context),
+            context=self._as_context(shared),
             baselines=dict(map(self._baseline, self._whole.find_all(self._selection.baseline))),
-            reading_notes=[*self.intake.notes, *shown_alone],
+            notes=[finding.text for finding in caveats],
+            reading_notes=reading_notes,
         )
 
-    @property
-    def other_findings(self) -> list[str]:
-        """The columns that the model has no field for."""
-        return [header for header in self.intake.unused_columns if header not in self._no_findings]
+    def other_findings(self) -> list[dict[str, str]]:
+        """Each patient's cells in the columns that the model has no field for. It is for a public table alone."""
+        headers = [header for header in self.intake.unused_columns if header not in self._no_findings]
+        return self._as_context(self._whole.cells.select(headers))
 
     @property
     def load_recording(self) -> Callable[[], Recording] | None:
@@ -98,17 +127,13 @@ class UserTable:
         notes = self._judgements.notes()
         if is_unjudged.any():
             notes.append("A patient with no judgement is left out of every system's figures.")
-        reasoning = None if said.reasoning is None else said.reasoning.to_list()
-        recording = Recording(
-            said.probabilities, said.from_fields, reasoning, " ".join(notes), self._judgements.name, "file"
-        )
+        recording = Recording(*said, caveat=" ".join(notes), model=self._judgements.name, source="file")
         return lambda: recording
 
-    def context(self, headers: Sequence[str]) -> list[dict[str, str]]:
-        """Each patient's cells in these columns."""
-        if not headers:
+    def _as_context(self, columns: pl.DataFrame) -> list[dict[str, str]]:
+        if not columns.width:
             return []
-        table = pl.DataFrame([self._column(header) for header in headers])
+        table = columns[self.intake.rows]
         context = [
             {name: cell for name, cell in row.items() if cell is not None} for row in table.iter_rows(named=True)
         ]
@@ -156,6 +181,9 @@ class UserTable:
                 "in all. A paired test needs it for everyone: fill it in, or leave those rows out with `where=`."
             )
         return header, probabilities
+
+    def _names_the_id(self, expression: str) -> bool:
+        return self._id is not None and self._id.lower() in expression.lower()
 
     def _column(self, header: str) -> pl.Series:
         return self._whole.cells[header].gather(self.intake.rows)

@@ -25,7 +25,7 @@ class Said(NamedTuple):
     probabilities: Floats
     from_fields: Floats | None
     """The same judgements without the findings that have no field, if the source has them."""
-    reasoning: pl.Series | None
+    reasoning: list[str | None] | None
 
     @classmethod
     def read(cls, table: Table, header: str) -> "Said":
@@ -35,7 +35,7 @@ class Said(NamedTuple):
         return cls(
             read_probabilities(table, header),
             None if from_fields is None else read_probabilities(table, from_fields),
-            None if reasoning is None else table.cells[reasoning],
+            None if reasoning is None else table.cells[reasoning].to_list(),
         )
 
     def take(self, rows: Ints) -> "Said":
@@ -43,7 +43,7 @@ class Said(NamedTuple):
         return Said(
             np.append(self.probabilities, np.nan)[rows],
             None if self.from_fields is None else np.append(self.from_fields, np.nan)[rows],
-            None if self.reasoning is None else self.reasoning.extend_constant(None, 1).gather(rows),
+            None if self.reasoning is None else [self.reasoning[row] if row >= 0 else None for row in rows.tolist()],
         )
 
 

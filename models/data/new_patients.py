@@ -47,6 +47,6 @@ def _check(
         raise InputError(f"Many or all of the patients in {name} are those that the model was {fitted} on, {advice}")
     checked = "this is not that table, nor a large part of it" if tally else "this is not that whole table"
     return [
-        f"The model keeps no row of the table that it was {fitted} on, so it is known only that {checked}. Make sure "
-        "that none of those patients is here."
+        f"The model keeps no row of the table that it was {fitted} on, so it is known only that {checked}. A few of "
+        "those patients may be here."
     ]
