@@ -48,5 +48,5 @@ class FoldScores:
 
 def cuts_of(bundles: Sequence[Bundle]) -> Floats:
     """As `FoldScores` holds them."""
-    pairs = [(bundle.cuts, bundle.cuts if bundle.site else bundle.gate_cuts) for bundle in bundles]
+    pairs = [(bundle.cuts, bundle.gate_cuts) for bundle in bundles]
     return np.array([[cut for cuts in pair for cut in (cuts.unlikely_below, cuts.likely_above)] for pair in pairs])

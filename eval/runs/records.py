@@ -14,7 +14,7 @@ from ...models.errors import InputError
 from ...models.record import Record
 from ...models.schema import Schema
 from ...models.scoring import GUIDELINE_CUTS, Cuts
-from ...models.training.sample_size import describe_shortfall
+from ...models.training import advise_on_size
 from ...models.version import VERSION
 from ...prompts import Templates
 from ..folds import Cases, Exclusion, HeldOutCohort, LearningCurve, Selection, SplitFolds, Validation
@@ -47,8 +47,7 @@ class Training(Record):
         if isinstance(held_out.folds, SplitFolds):
             scores = held_out.folds.scores
             patients = round(scores.training.sum() / len(scores.training))
-            shortfall = describe_shortfall(held_out.folds.cohort, scores.ensemble)
-            limits = (shortfall,) if shortfall else ()
+            limits = tuple(advise_on_size(held_out.folds.cohort, scores.ensemble, scores.rivals))
         prior = card.provenance.prior
         return cls(
             recipe=card.provenance.recipe,
