@@ -8,8 +8,8 @@ from mcp import types
 from mcp.server.apps import APP_MIME_TYPE
 
 from ...models.bundle import SETTING, Bundle
-from ...models.guidelines import CATEGORIES, CATEGORY_EDGES, IMAGING
-from ...models.schema import UNKNOWN_WORDS, Field, Level
+from ...models.guidelines import CATEGORIES, CATEGORY_EDGES, heading
+from ...models.schema import UNKNOWN_WORDS, Field, Level, Outcome
 from ...models.scoring import VERDICTS
 from ...models.version import VERSION
 from ...tools import INTENDED_USE
@@ -39,14 +39,23 @@ def render_page(bundle: Bundle) -> str:
     model = {
         "version": VERSION,
         "bands": _bands(bundle),
-        "fields": [_describe(field, _group(field, schema.has_guideline)) for field in schema.fields],
+        "fields": [
+            _describe(field, heading(field) if schema.has_guideline else field.panel) for field in schema.fields
+        ],
         "setting": _describe(SETTING, group="") if bundle.offers_settings else None,
         "isCalibrated": bundle.site is not None,
         "ownPrevalence": bundle.own_prevalence,
         "unknownWords": sorted(UNKNOWN_WORDS),
     }
     template = Environment(loader=FileSystemLoader(_SOURCES), autoescape=True).get_template("card.html")
-    return template.render(model=model, outcome=schema.outcome.label, intended_use=INTENDED_USE)
+    return template.render(model=model, intended_use=INTENDED_USE, **_about(schema.outcome))
+
+
+def _about(outcome: Outcome) -> dict[str, str]:
+    """An outcome whose label is only a column's header is better known by its meaning."""
+    if outcome.name.startswith(outcome.label):
+        return {"heading": f"Probability that {outcome.meaning}", "meaning": ""}
+    return {"heading": f"Probability of {outcome.label}", "meaning": f"The chance that {outcome.meaning}"}
 
 
 def _bands(bundle: Bundle) -> list[dict[str, object]]:
@@ -63,17 +72,6 @@ def _bands(bundle: Bundle) -> list[dict[str, object]]:
     ]
 
 
-def _group(field: Field, has_guideline: bool) -> str:
-    """The heading under which a field's control stands, if any."""
-    if field.panel or not has_guideline:
-        return field.panel
-    if field.role is None:
-        return "Measurements"
-    if field.role in ("calcium", *IMAGING):
-        return "Imaging"
-    return "History"
-
-
 def _describe(field: Field, group: str) -> dict[str, object]:
     """What the page needs to name a field, and to offer and check its values."""
     levels = _NO_AND_YES if field.kind == "boolean" else field.levels
@@ -84,9 +82,16 @@ def _describe(field: Field, group: str) -> dict[str, object]:
         "description": field.description,
         "unit": field.unit,
         "required": field.required,
-        "levels": [{"name": level.name, "title": level.title, "meaning": level.meaning} for level in levels],
-        "isWhole": field.kind == "integer",
+        "kind": field.kind,
+        "levels": [_describe_level(field, level) for level in levels],
         "limits": field.limits,
         "allowed": field.allowed,
         "tooLowHint": field.too_low_hint,
     }
+
+
+def _describe_level(field: Field, level: Level) -> dict[str, str]:
+    described = {"name": level.name, "title": level.title, "meaning": level.meaning}
+    if field.role == "stress_imaging":
+        described["kind"], _, described["result"] = level.title.partition(", ")
+    return described

@@ -1,11 +1,12 @@
-// The answer: the probability, whom it is for, the server's warnings, and the way to it.
+// The answer: what must not be missed, the probability and whom it is for, the other warnings, and the way to it.
 
 const MOST_EFFECTS_NAMED = 4;
 
 const isFusion = (result) => "llm_probability" in result;
 
-/** `before` is the chat's own result, if this one is a what-if. */
-function showAnswer({ result, contributions }, before) {
+/** `whatIf`, if this is one, has the `changes` and the chat's own result from `before` them. */
+function showAnswer({ result, explanation }, whatIf) {
+  fill("alerts", aboutAlerts(result, whatIf));
   const band = result.category ?? result.verdict;
   say("probability", percent(result.probability));
   say("band", result.category ? `${spaced(band)} likelihood` : (band ?? "no verdict"));
@@ -13,11 +14,13 @@ function showAnswer({ result, contributions }, before) {
   const verdictSaysMore = result.category && ["unlikely", "likely"].includes(result.verdict);
   say("verdict", verdictSaysMore ? `verdict: ${result.verdict}` : "");
   fill("setting", aboutSetting(result));
-  fill("source", aboutSource(result, before));
+  fill("source", aboutSource(result, whatIf));
+  say("changes", whatIf && changesInWords(whatIf.changes));
 
-  fill("warnings", result.warnings.map((warning) => element("li", "", withTitles(warning))));
-  showSteps(result, isFusion(result) && !before ? estimatesInWords(result) : []);
-  fill("effects", aboutEffects(contributions ?? result.largest_effects ?? [], isFusion(result)));
+  const warnings = result.warnings.filter((warning) => !result.alerts.includes(warning));
+  fill("warnings", warnings.map((warning) => element("li", "", withTitles(warning))));
+  showSteps(result, isFusion(result) && !whatIf ? estimatesInWords(result) : {});
+  fill("effects", aboutEffects(explanation?.contributions ?? result.largest_effects ?? [], explanation ?? result));
   showNext(result);
   byId("population").textContent = result.population;
   byId("headline").hidden = false;
@@ -25,8 +28,16 @@ function showAnswer({ result, contributions }, before) {
 }
 
 function hideAnswer() {
-  byId("headline").hidden = true;
-  byId("details").hidden = true;
+  for (const id of ["alerts", "headline", "details"]) byId(id).hidden = true;
+}
+
+/** Trying other findings never takes the real patient's alerts off the page. */
+function aboutAlerts({ alerts }, whatIf) {
+  const triedAway = whatIf?.before.alerts.filter((alert) => !alerts.includes(alert)) ?? [];
+  return [
+    ...alerts.map((alert) => element("li", "", alert)),
+    ...triedAway.map((alert) => element("li", "tried-away", element("b", "", "Before the what-if: "), alert)),
+  ];
 }
 
 function aboutSetting({ setting, prevalence }) {
@@ -39,26 +50,36 @@ function aboutSetting({ setting, prevalence }) {
   return line(capitalised(level.title), level.meaning);
 }
 
-function aboutSource(result, before) {
-  if (before) return [element("span", "what-if", `What if: it was ${percent(before.probability)}`)];
-  if (!isFusion(result)) return ["Not fused with a language model"];
-  const score = percent(result.served_probability);
-  return [`Fused: score ${score}, language model ${percent(result.llm_probability)}`];
+function aboutSource(result, whatIf) {
+  if (whatIf) return [element("span", "what-if", `What if: it was ${percent(whatIf.before.probability)}`)];
+  if (!isFusion(result)) return ["Calculated, with no judgement by the language model"];
+  const calculated = percent(result.served_probability);
+  return [`Calculated ${calculated}; the language model judged ${percent(result.llm_probability)}`];
 }
 
+function changesInWords(changes) {
+  const inWords = ([name, value]) => `${fieldNamed(name).title}: ${valueInWords(fieldNamed(name), value)}`;
+  return `${Object.entries(changes).map(inWords).join(". ")}.`;
+}
+
+/** What the language model said, by the kind of step at which it counts. */
 function estimatesInWords({ llm_probability: fromEverything, llm_probability_from_fields: fromFields }) {
-  if (fromFields === null) return [percent(fromEverything)];
-  return [`${percent(fromFields)} on the same findings`, `${percent(fromEverything)} on all it was told`];
+  if (fromFields === null) return { pooled: percent(fromEverything) };
+  return {
+    pooled: `${percent(fromFields)} on the same findings`,
+    other_findings: `${percent(fromEverything)} on all it was told`,
+  };
 }
 
-function aboutEffects(contributions, isFused) {
+function aboutEffects(contributions, { baseline }) {
   const largest = contributions.filter(({ effect }) => Math.abs(effect) >= SMALLEST_SHOWN_EFFECT);
+  if (largest.length === 0) return [];
   const items = largest.slice(0, MOST_EFFECTS_NAMED).map(({ field: name, value, effect }) => {
     const field = fields.get(name);
     return element("span", "", `${field.title}: ${valueInWords(field, value)} `, effectLabel(effect));
   });
-  const heading = isFused ? "Largest effects on the score, in points" : "Largest effects, in points";
-  return items.length > 0 ? [element("small", "quiet", heading), ...items] : [];
+  const against = `against the patients whom the model learnt from, who average ${percent(baseline)}`;
+  return [element("small", "quiet", `Largest effects in percentage points, ${against}`), ...items];
 }
 
 function effectLabel(effect) {

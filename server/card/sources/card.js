@@ -1,5 +1,5 @@
 // Shows the result of the chat's call, then asks the server again whenever the user changes a finding.
-// An assessment is a tool's `result`, with the `contributions` of its fields once the card has fetched them.
+// An assessment is a tool's `result`, with the `explanation` of its fields once the card has fetched that.
 
 const NO_CHANGES = "{}";
 
@@ -7,9 +7,6 @@ let givenArguments = {};
 let given; // the assessment of the chat's call
 let shownChanges = NO_CHANGES; // what the figures on the page answer for, as JSON
 let newestQuestion = 0; // an answer that arrives after a newer question is dropped
-
-const logit = (probability) => Math.log(probability / (1 - probability));
-const sigmoid = (logOdds) => 1 / (1 + Math.exp(-logOdds));
 
 /** The line under the headline. `retry` is what its button does, if it is to have one. */
 function notify(text, { isError = false, retry = null } = {}) {
@@ -56,12 +53,11 @@ function clear() {
 
 function onResult(toolResult) {
   clear();
-  try {
-    given = { result: contentOf(toolResult) };
-  } catch (error) {
-    notify(refusalInWords(error.message), { isError: true });
+  if (toolResult.isError) {
+    notify(refusalInWords(toolResult._meta?.["heartfuse/problems"] ?? []), { isError: true });
     return;
   }
+  given = { result: contentOf(toolResult) };
   showAnswer(given);
   notify("");
   if (hostCan.serverTools) loadEditor();
@@ -70,9 +66,9 @@ function onResult(toolResult) {
 /** The explanation has each value as the server read it, however loosely the chat's call spelt it. */
 function loadEditor() {
   notify("");
-  const { llm_probability, llm_probability_from_fields, ...patientAndOptions } = givenArguments;
-  const onAnswer = ({ contributions }) => {
-    given.contributions = contributions;
+  const { llm_probability, llm_probability_from_fields, other_findings, ...patientAndOptions } = givenArguments;
+  const onAnswer = (explanation) => {
+    given.explanation = explanation;
     buildEditor(given);
     show(given, {});
   };
@@ -82,7 +78,7 @@ function loadEditor() {
 
 function rescore() {
   const draft = readEditor();
-  const { values, changes, problems } = draft;
+  const { changes, problems } = draft;
   newestQuestion += 1;
   markRows(draft);
   fadeIfStale();
@@ -100,39 +96,33 @@ function rescore() {
     return;
   }
   notify("Rescoring…");
-  ask(() => assess(values), onAnswer, { text: "Not rescored: the call failed.", retry: rescore });
+  ask(() => assess(draft), onAnswer, { text: "Not rescored: the call failed.", retry: rescore });
 }
 
-async function assess(values) {
+/** A fusion is sent as the chat sent it, with the changes apart, so that the server keeps the judgement's own move. */
+async function assess({ values, changes }) {
   const { prevalence } = given.result;
   const patientAndOptions = prevalence === null ? values : { ...values, prevalence };
-  const { contributions, probability } = await callTool("explain_features", patientAndOptions);
-  const result = isFusion(given.result)
-    ? await callTool("fuse_judgement", { ...patientAndOptions, ...judgementMovedTo(probability) })
-    : await callTool("score_patient", patientAndOptions);
-  return { result, contributions };
-}
-
-/** The language model's estimates, moved by the same odds as the score. Left still, they would halve a new finding. */
-function judgementMovedTo(score) {
-  const shift = logit(score) - logit(given.result.served_probability);
-  const judgement = {};
-  for (const name of ["llm_probability", "llm_probability_from_fields"]) {
-    if (given.result[name] !== null) judgement[name] = sigmoid(logit(given.result[name]) + shift);
-  }
-  return judgement;
+  const [explanation, result] = await Promise.all([
+    callTool("explain_features", patientAndOptions),
+    isFusion(given.result)
+      ? callTool("fuse_judgement", { ...givenArguments, what_if: changes })
+      : callTool("score_patient", patientAndOptions),
+  ]);
+  return { result, explanation };
 }
 
 function show(assessment, changes) {
   shownChanges = JSON.stringify(changes);
-  showAnswer(assessment, assessment === given ? null : given.result);
-  showEffects(assessment.contributions);
+  const whatIf = assessment === given ? null : { changes, before: given.result };
+  keepingControlsStill(() => showAnswer(assessment, whatIf));
+  showEffects(assessment.explanation.contributions);
   notify("");
   fadeIfStale();
 }
 
 function tellOfWhatIf(changes, result) {
-  const whatIf = JSON.stringify({ changes, probability: result.probability });
+  const whatIf = JSON.stringify({ changes, summary: result.summary });
   if (result === given.result) tellModel("The risk card is unchanged.");
   else tellModel(`The user tried a what-if on the risk card: ${whatIf}`);
 }

@@ -1,13 +1,33 @@
 // One control for each field, and the reading of what a person typed or chose in it.
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/;
-const THOUSANDS_OR_DECIMALS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
+const THOUSANDS_OR_DECIMALS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
 
 function controlFor(field) {
-  const control = field.levels.length > 0 ? choice(field) : numberBox(field);
+  const control = emptyControl(field);
   control.id = `field-${field.name}`;
   control.title = withTitles(field.description).replace(/^True if/, "Yes if");
   return control;
+}
+
+function emptyControl(field) {
+  if (field.kind === "list") return checklist(field);
+  return field.levels.length > 0 ? choice(field) : numberBox(field);
+}
+
+/** Like the other controls it has a `value`: the names of the ticked items, with commas between them. */
+function checklist(field) {
+  const group = element("fieldset", "");
+  group.ariaLabel = field.title;
+  const boxes = field.levels.map(({ name, title, meaning }) => {
+    const box = Object.assign(element("input", ""), { type: "checkbox", value: name });
+    group.append(Object.assign(element("label", "", box, capitalised(title)), { title: meaning }));
+    return box;
+  });
+  return Object.defineProperty(group, "value", {
+    get: () => boxes.flatMap((box) => (box.checked ? [box.value] : [])).join(","),
+    set: (names) => boxes.forEach((box) => (box.checked = names.split(",").includes(box.value))),
+  });
 }
 
 function choice(field) {
@@ -40,11 +60,13 @@ function readControl(field, control) {
   const decimal = digits.replace(",", ".");
   if (!NUMBER.test(decimal)) return { problem: advice };
   const number = Number(decimal);
-  if (THOUSANDS_OR_DECIMALS.test(digits)) {
-    return { problem: `${digits} could mean two things. Enter ${digits.replace(",", "")} or ${number}.` };
-  }
   const [low, high] = field.limits;
+  const asThousands = Number(digits.replace(/[.,]/, ""));
+  if (THOUSANDS_OR_DECIMALS.test(digits) && low <= asThousands && asThousands <= high) {
+    const asDecimals = THOUSANDS_OR_DECIMALS.test(String(number)) ? `${number}0` : number;
+    return { problem: `${digits} could mean two things. Enter ${asThousands} or ${asDecimals}.` };
+  }
   if (number < low) return { problem: `${advice} ${field.tooLowHint}`.trim() };
-  if (number > high || (field.isWhole && !Number.isInteger(number))) return { problem: advice };
+  if (number > high || (field.kind === "integer" && !Number.isInteger(number))) return { problem: advice };
   return { value: String(number) };
 }

@@ -3,8 +3,8 @@
 /** By field name: the field, the value that the chat's call gave it, and its elements. */
 const rows = new Map();
 
-function buildEditor({ result, contributions }) {
-  const givenValues = new Map(contributions.map(({ field, value }) => [field, String(value)]));
+function buildEditor({ result, explanation }) {
+  const givenValues = new Map(explanation.contributions.map(({ field, value }) => [field, String(value)]));
   const editable = [...fields.values()];
   if (model.setting && result.setting) {
     editable.unshift({ ...model.setting, required: true });
@@ -20,8 +20,8 @@ function buildEditor({ result, contributions }) {
   }
   byId("controls").replaceChildren(...groups.values());
 
-  const hints = ["Effects are in points, and describe the model, not a treatment."];
-  if (isFusion(result)) hints.push("The language model is not asked again: its odds move with the score's.");
+  const hints = ["Effects are in percentage points. They describe the model, and not what a treatment would do."];
+  if (isFusion(result)) hints.push("The language model is not asked again: its judgement moves the odds as far as it did before.");
   say("hint", hints.join(" "));
   byId("edit").hidden = false;
 }
@@ -52,7 +52,7 @@ function readEditor() {
   const changes = {};
   const problems = new Map();
   for (const [name, { field, control, given }] of rows) {
-    const { value, problem } = readControl(field, control);
+    const { value, problem } = control.value === given ? { value: given } : readControl(field, control);
     if (problem) problems.set(name, problem);
     if (value) values[name] = value;
     if (value !== given) changes[name] = value || null;
@@ -72,6 +72,18 @@ function markRows({ changes, problems }) {
 function showEffects(contributions) {
   for (const { effect } of rows.values()) effect.replaceChildren();
   for (const { field, effect } of contributions) rows.get(field).effect.append(effectLabel(effect));
+}
+
+/** An alert that appears above the controls pushes them down, so they scroll back to lie under the pointer. */
+function keepingControlsStill(redraw) {
+  const controls = byId("controls");
+  const before = controls.getBoundingClientRect().top;
+  redraw();
+  const pushedDown = controls.getBoundingClientRect().top - before;
+  const roomLacking = pushedDown - (controls.scrollHeight - controls.clientHeight - controls.scrollTop);
+  const padding = parseFloat(getComputedStyle(controls).paddingBottom);
+  if (roomLacking > 0) controls.style.paddingBottom = `${padding + roomLacking}px`;
+  controls.scrollTop += pushedDown;
 }
 
 function resetEditor() {

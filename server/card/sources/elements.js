@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const model = JSON.parse(byId("model").textContent);
 const fields = new Map(model.fields.map((field) => [field.name, field]));
+const fieldNamed = (name) => fields.get(name) ?? model.setting;
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);

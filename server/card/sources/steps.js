@@ -5,13 +5,11 @@ const PLAIN_SCALE = [
   { name: "", from: 0.5, to: 1 },
 ];
 
-/** `estimates` are the words to add to the sources of the last steps, which are the language model's. */
+/** `estimates` has the words to add to the source of each of the language model's steps, by its kind. */
 function showSteps(result, estimates) {
   const bands = (result.category ?? result.verdict) ? model.bands : PLAIN_SCALE;
-  const rows = result.steps.map((step, index) => stepRow(step, result.steps[index - 1], bands));
+  const rows = result.steps.map((step, index) => stepRow(step, result.steps[index - 1], bands, estimates[step.kind]));
   rows.at(-1).classList.add("last");
-  const judged = rows.slice(rows.length - estimates.length);
-  judged.forEach((row, index) => row.querySelector("small").append(`: ${estimates[index]}`));
 
   const heading = element("h2", "", "How it was reached");
   const names = bands.map(({ name }) => element("span", `band ${name}`, spaced(name)));
@@ -27,12 +25,13 @@ function showSteps(result, estimates) {
   );
 }
 
-function stepRow({ step, source, probability }, previous, bands) {
+function stepRow({ step, source, reason, probability }, previous, bands, estimate) {
   const place = placeOnScale(probability, bands);
   const track = element("div", "track", ...bands.map(({ name }) => element("span", `band ${name}`)));
   if (previous) track.append(mark("move", placeOnScale(previous.probability, bands), place));
   track.append(mark("dot", place));
-  const title = element("div", "title", step, element("small", "quiet", source));
+  const title = element("div", "title", step, element("small", "quiet", estimate ? `${source}: ${estimate}` : source));
+  if (reason) title.append(element("p", "reason", reason));
   return element("div", "step", title, element("b", "", percent(probability)), track);
 }
 

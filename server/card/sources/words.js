@@ -26,9 +26,13 @@ const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** A title as it stands inside a sentence. An abbreviation keeps its capitals. */
 const inSentence = (title) => title.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
 
+/** A list's value is its items' names, in an array or with commas between them. */
 function valueInWords(field, value) {
-  const level = field.levels.find(({ name }) => name === String(value));
-  return level?.title ?? `${value} ${field.unit}`.trim();
+  if (value === null) return field.kind === "list" ? "none" : "unknown";
+  if (field.levels.length === 0) return `${value} ${field.unit}`.trim();
+  const names = field.kind === "list" ? String(value).split(",") : [String(value)];
+  const levels = field.levels.filter(({ name }) => names.includes(name));
+  return levels.map(({ title }) => title).join(", ");
 }
 
 /** The server's text with titles for field names. Inside a sentence, a name that is a plain word is left alone. */
@@ -40,16 +44,16 @@ function withTitles(text) {
   });
 }
 
-/** Why the chat's call was refused. The server's message tells the model what to send, so only its causes are kept. */
-function refusalInWords(message) {
-  const sentences = ["Not scored: the language model's request was refused, and it was told why."];
-  for (const [, name, fault] of message.matchAll(/(?:^|\. )(\w+) (must be|is required)/g)) {
-    const field = fields.get(name);
-    if (!field) continue;
-    if (fault === "is required") sentences.push(`${field.title} is needed.`);
-    else if (field.levels.length) sentences.push(`${field.title} was not understood.`);
-    else sentences.push(`${field.title} must be ${field.allowed}.`);
-    if (field.tooLowHint && message.includes(field.tooLowHint)) sentences.push(field.tooLowHint);
-  }
-  return sentences.join(" ");
+/** Why the chat's call was refused. The server's own message tells the model what to send, and would not suit a reader. */
+function refusalInWords(problems) {
+  const causes = problems.filter(({ field }) => fields.has(field)).map(problemInWords);
+  return ["Not scored: the language model's request was refused, and it was told why.", ...causes].join(" ");
+}
+
+function problemInWords({ field: name, fault }) {
+  const { title, levels, allowed, tooLowHint } = fields.get(name);
+  if (fault === "missing") return `${title} is needed.`;
+  if (fault === "repeated") return `${title} was given twice.`;
+  if (levels.length > 0) return `${title} was not understood.`;
+  return `${title} must be ${allowed}. ${fault === "too_low" ? tooLowHint : ""}`.trim();
 }

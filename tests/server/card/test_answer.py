@@ -10,7 +10,9 @@ from support.card import CLINIC_PATIENT, JUDGEMENT, PHONE_WIDTH, as_shown, figur
 from support.chat import save_example_picture
 
 ODD_PATIENT = PATIENT | {"resting_bp": 260, "st_depression": -1, "resting_ecg": "st_t_abnormality", "age": 85}
-CODE_OR_ORDER = re.compile(r"\w_\w|\bst t\b|\b(true|false|null|undefined|NaN|[Yy]our?)\b|Leave it out|To the model")
+CODE_OR_ORDER = re.compile(
+    r"\w_\w|\bst t\b|\b(true|false|null|undefined|NaN|[Yy]our?)\b|Leave it out|[Ee]nsemble|\b[Ff]used"
+)
 
 
 @pytest.mark.parametrize("setting", ["clinic", "angiography"])
@@ -45,27 +47,63 @@ def test_each_next_test_has_its_advice_and_the_probability_after_each_result(cha
 
 
 @pytest.mark.parametrize(
-    ("patient", "title"),
+    "patient",
     [
-        ({"age": 35, "sex": "female", "chest_pain": "non_anginal"}, "No test now"),
-        ({"age": 55, "sex": "female", "chest_pain": "typical_angina"}, "Calcium score"),
-        (CLINIC_PATIENT | {"setting": "angiography"}, "Invasive angiography"),
+        {"age": 35, "sex": "female", "chest_pain": "non_anginal"},
+        {"age": 55, "sex": "female", "chest_pain": "typical_angina"},
+        CLINIC_PATIENT | {"ct_angiography": "severe"},
+        CLINIC_PATIENT | {"ct_angiography": "normal"},
+        CLINIC_PATIENT | {"cautions": ["pregnancy"]},
     ],
 )
-def test_every_kind_of_next_test_is_named_in_words(chat, patient, title):
-    assert chat.show("score_patient", patient).inner_text("#tests b") == title
+def test_every_kind_of_next_test_is_named_in_words_with_its_source(chat, patient):
+    card = chat.show("score_patient", patient)
+    tests = chat.answer("score_patient", patient)["next_tests"]
+    assert card.locator("#tests b").all_inner_texts() == [test["title"] for test in tests]
+    shown = card.locator("#tests p").all_inner_texts()
+    assert all(test["source"] in advice for test, advice in zip(tests, shown, strict=True))
+    assert not CODE_OR_ORDER.search(card.inner_text("main"))
 
 
 def test_a_fusion_shows_the_score_and_both_of_the_language_models_numbers(chat):
     card = chat.show("fuse_judgement", CLINIC_PATIENT | JUDGEMENT)
     fusion = chat.answer("fuse_judgement", CLINIC_PATIENT | JUDGEMENT)
     assert figures(card, "#probability") == as_shown(fusion["probability"])
-    assert f"score {fusion['served_probability']:.0%}" in card.inner_text("#source")
+    assert f"Calculated {fusion['served_probability']:.0%}" in card.inner_text("#source")
     pooled, added = card.locator(".step small").all_inner_texts()[-2:]
     assert f"{fusion['llm_probability_from_fields']:.0%}" in pooled
     assert f"{fusion['llm_probability']:.0%}" in added
     effects = [part["effect"] for part in fusion["largest_effects"]]
     assert figures(card, "#effects b") == pytest.approx(effects, abs=0.00051)
+    baseline = re.search(r"against the patients .* ([\d.]+)%", card.inner_text("#effects small"))[1]
+    assert [float(baseline) / 100] == as_shown(fusion["baseline"])
+
+
+def test_the_language_models_reasons_stand_at_its_step_as_text_or_it_is_said_to_have_given_none(chat):
+    reasons = ["femoral bruit", "<img src=x> weak foot pulses"]
+    card = chat.show("fuse_judgement", CLINIC_PATIENT | JUDGEMENT | {"other_findings": reasons})
+    assert all(reason in card.inner_text(".step.last") for reason in reasons)
+    card = chat.show("fuse_judgement", CLINIC_PATIENT | JUDGEMENT | {"other_findings": []})
+    assert "No reason was given" in card.inner_text(".step.last")
+
+
+@pytest.mark.parametrize("findings", [{"ct_angiography": "high_risk"}, {"cautions": ["kidney_failure"]}])
+def test_a_high_risk_finding_or_a_caution_stands_once_above_the_number_also_while_what_if_is_open(chat, findings):
+    card = chat.show("score_patient", CLINIC_PATIENT | findings, width=PHONE_WIDTH)
+    alerts = chat.answer("score_patient", CLINIC_PATIENT | findings)["alerts"]
+    card.click("#edit")
+    assert card.locator("#alerts li").all_inner_texts() == alerts != []
+    assert not set(alerts) & set(card.locator("#warnings li").all_inner_texts())
+    box = card.locator("#alerts").bounding_box()
+    assert box["y"] + box["height"] <= card.locator("#probability").bounding_box()["y"]
+
+
+def test_it_says_what_the_probability_is_of_and_what_to_do_besides_a_test(chat):
+    patient = CLINIC_PATIENT | {"calcium_score": 600, "ct_angiography": "non_obstructive"}
+    card = chat.show("score_patient", patient)
+    assert re.search("angiography.* narrowing|narrowing.* angiography", card.inner_text("#headline"))
+    also_consider = chat.answer("score_patient", patient)["also_consider"]
+    assert card.locator("#considerations li").all_inner_texts() == also_consider != []
 
 
 def test_it_speaks_to_the_clinician_with_no_field_names_codes_or_orders(chat):
@@ -73,9 +111,9 @@ def test_it_speaks_to_the_clinician_with_no_field_names_codes_or_orders(chat):
     card.click("#edit")
     text = card.inner_text("body")
     tooltips = card.evaluate("[...document.querySelectorAll('[title]')].map(each => each.title).join(' ')")
-    for words in ("Resting systolic pressure 260 is outside", "exercise ST depression is", "disagree", "ST-T abn"):
+    for words in ("Resting systolic pressure 260 is outside", "ST elevation", "disagree", "ST-T abn"):
         assert words in text
-    assert "belongs in chest pain" in tooltips
+    assert "Not pain in daily life" in tooltips
     assert not CODE_OR_ORDER.search(text + tooltips.replace("True", "true"))
 
 

@@ -51,25 +51,85 @@ def test_a_change_rescores_and_the_model_is_told(chat):
     chat.page.wait_for_function("""() => modelContext?.includes('{"setting":"angiography"}')""")
 
 
-def test_a_test_result_tried_on_a_fusion_gives_what_the_card_said_it_would(chat):
-    card = editing(chat, "fuse_judgement", CLINIC_PATIENT | JUDGEMENT)
-    ct = chat.answer("fuse_judgement", CLINIC_PATIENT | JUDGEMENT)["next_tests"][0]
-    for result, probability in ct["probability_if"].items():
-        card.select_option("#field-ct_angiography", result)
+@pytest.mark.parametrize("judgement", [JUDGEMENT, {"llm_probability": 0.3}, {"llm_probability": 0.95}])
+def test_a_test_result_tried_on_a_fusion_gives_what_the_card_said_and_quotes_no_new_judgement(chat, judgement):
+    card = editing(chat, "fuse_judgement", CLINIC_PATIENT | judgement)
+    [test, *_] = chat.answer("fuse_judgement", CLINIC_PATIENT | judgement)["next_tests"]
+    results = list(test["probability_if"].items())
+    for result, probability in (results[0], results[-1]):
+        card.select_option(f"#field-{test['test']}", result)
         assert settled_probability(card) == as_shown(probability)
-        assert "CT angiography" not in card.inner_text("#tests")
+        assert "%" not in "".join(card.locator(".step small").all_inner_texts())
 
 
-def test_a_given_prevalence_stays_in_place_of_the_setting(chat):
+def test_a_what_if_works_where_the_score_rounds_to_0(chat):
+    well = {"age": 30, "Sex": "F", "chest_pain": "non_anginal", "calcium_score": 0, "ct_angiography": "normal"}
+    arguments = well | {"stress_imaging": "pet_normal", "llm_probability": 0.01}
+    assert chat.answer("fuse_judgement", arguments)["served_probability"] == 0
+    card = editing(chat, "fuse_judgement", arguments)
+    card.select_option("#field-sex", "male")
+    settled_probability(card)
+    assert (card.inner_text("#probability"), card.inner_text("#status")) == ("<1%", "")
+
+
+def test_a_closed_what_if_says_what_was_changed(chat):
+    card = editing(chat)
+    enter(card, "age", "70")
+    enter(card, "cholesterol", "")
+    card.select_option("#field-stress_imaging", "pet_normal")
+    settled_probability(card)
+    card.click("#edit")
+    assert card.inner_text("#changes") == "Age: 70 years. Total cholesterol: unknown. Stress imaging: PET, normal."
+    card.click("#reset")
+    assert card.is_hidden("#changes")
+
+
+def test_cautions_are_ticked_and_one_that_is_tried_away_keeps_its_alert(chat):
+    patient = CLINIC_PATIENT | JUDGEMENT | {"cautions": "Kidney failure"}
+    card = editing(chat, "fuse_judgement", patient)
+    card.check("#field-cautions [value=pregnancy]")
+    settled_probability(card)
+    card.uncheck("#field-cautions [value=kidney_failure]")
+    settled_probability(card)
+    real = chat.answer("fuse_judgement", patient)["alerts"]
+    tried = chat.answer("fuse_judgement", patient | {"cautions": ["pregnancy"]})["alerts"]
+    assert card.locator("#alerts li").all_inner_texts() == tried + [f"Before the what-if: {each}" for each in real]
+    card.click("#reset")
+    assert card.locator("#alerts li").all_inner_texts() == real
+    assert card.eval_on_selector_all(":checked[type=checkbox]", "all => all.map(box => box.value)") == [
+        "kidney_failure"
+    ]
+
+
+def test_no_choice_is_cut_off_on_a_phone(chat):
+    card = editing(chat, width=PHONE_WIDTH)
+    is_narrower_than_its_choices = """list => {
+        const free = list.parentNode.appendChild(list.cloneNode(true));
+        free.style = "position: absolute; min-width: 0; max-width: none";
+        return list.offsetWidth < free.offsetWidth;
+    }"""
+    assert (
+        card.eval_on_selector_all("select", f"all => all.filter({is_narrower_than_its_choices}).map(each => each.id)")
+        == []
+    )
+
+
+def test_a_given_prevalence_stays_in_a_what_if(chat):
     card = editing(chat, arguments=PATIENT | {"prevalence": 0.1})
     card.select_option("#field-sex", "female")
     assert settled_probability(card) == score_with(chat, sex="female", prevalence=0.1)
-    assert card.locator("#field-setting").count() == 0
 
 
 def test_a_number_is_read_as_people_type_it(chat):
     card = editing(chat)
-    spellings = {"2,5": 2.5, " 0.5 mm": 0.5, "\N{MINUS SIGN}1": -1, "\N{FULLWIDTH DIGIT THREE}": 3, "n/a": None}
+    spellings = {
+        "2,5": 2.5,
+        " 0.5 mm": 0.5,
+        "\N{MINUS SIGN}1": -1,
+        "\N{FULLWIDTH DIGIT THREE}": 3,
+        "1.250": 1.25,
+        "n/a": None,
+    }
     for typed, number in spellings.items():
         enter(card, "st_depression", typed)
         assert settled_probability(card) == score_with(chat, st_depression=number)
@@ -82,6 +142,8 @@ def test_a_number_is_read_as_people_type_it(chat):
     [
         ("cholesterol", "5,2", "multiply by 38.67"),
         ("calcium_score", "1,200", "Enter 1200 or 1.2."),
+        ("calcium_score", "1.200", "Enter 1200 or 1.2."),
+        ("calcium_score", "1.234", "Enter 1234 or 1.2340."),
         ("resting_bp", "140/90", "Enter a number from 50 to 300 mmHg."),
         ("age", "", "Enter a number from 18 to 110 years."),
     ],
@@ -188,9 +250,9 @@ def test_the_keyboard_opens_the_controls_reaches_every_one_rescores_and_resets(c
     keyboard = chat.page.keyboard
     card.press("#edit", "Enter")
     reached = set()
-    for _ in range(len(bundle.schema.fields) + 1):
+    for _ in range(card.locator("#controls :is(input, select)").count()):
         keyboard.press("Tab")
-        focused = card.evaluate("document.activeElement.labels[0].htmlFor")
+        focused = card.evaluate("document.activeElement.closest('[id^=field-]').id")
         reached.add(focused.removeprefix("field-"))
         if focused == "field-age":
             keyboard.type("35\n")
@@ -205,16 +267,18 @@ def test_the_keyboard_opens_the_controls_reaches_every_one_rescores_and_resets(c
 
 
 @pytest.mark.parametrize("width", [PHONE_WIDTH, 720])
-def test_the_controls_do_not_bury_the_answer_or_move_when_it_changes(chat, width):
+def test_the_controls_do_not_bury_the_answer_or_move_from_under_the_pointer_when_an_alert_appears(chat, width):
     card = chat.show("fuse_judgement", CLINIC_PATIENT | JUDGEMENT, width=width)
     assert card.is_hidden("#editor")
     card.click("#edit")
-    place = card.locator("#controls").bounding_box()
-    card.select_option("#field-stress_imaging", "pet_normal")
-    card.select_option("#field-ct_angiography", "non_obstructive")
-    card.select_option("#field-setting", "angiography")
-    settled_probability(card)
-    assert card.locator("#controls").bounding_box() == place
-    assert fits_its_frame(card)
+    controls = card.locator("#controls").bounding_box()
     if width == PHONE_WIDTH:
-        assert place["y"] + place["height"] < SMALL_PHONE_HEIGHT
+        assert controls["y"] + controls["height"] < SMALL_PHONE_HEIGHT
+    caution = card.locator("[value=kidney_failure]")
+    caution.scroll_into_view_if_needed()
+    place = caution.bounding_box()
+    caution.check()
+    settled_probability(card)
+    assert card.is_visible("#alerts")
+    assert caution.bounding_box() == pytest.approx(place, abs=1)
+    assert fits_its_frame(card)
