@@ -38,6 +38,8 @@ def describe_patient(
 def _finding(field: Field, value: Value) -> Finding:
     if isinstance(value, bool):
         text = "yes" if value else "no"
+    elif isinstance(value, list):
+        text = ", ".join(value) or "none"
     elif isinstance(value, str):
         meaning = next(level.meaning for level in field.levels if level.name == value)
         text = f"{value} ({meaning})" if meaning else value

@@ -50,6 +50,20 @@ def test_a_patient_reads_with_units_meanings_and_what_is_unknown(bundle):
     assert lines[3].startswith("- Not known: Resting systolic pressure, Total cholesterol")
 
 
+def test_cautions_are_listed_and_a_bare_yes_to_smoking_is_now_or_in_the_past(bundle):
+    patient = BARE_PATIENT | {"smoking": "yes", "cautions": ["pregnancy", "kidney_failure"]}
+    lines = describe_patient(BUILT_IN, bundle.schema, bundle.schema.encode(patient)).splitlines()
+    assert lines[3:5] == ["- Smoking: ever (now or in the past)", "- Cautions: kidney_failure, pregnancy"]
+
+
+@pytest.mark.parametrize("has_guideline", [True, False])
+def test_the_method_asks_for_reasons_the_summary_and_any_cautions(bundle, has_guideline):
+    schema = bundle.schema if has_guideline else bundle.schema.learnt
+    method = BUILT_IN.render("instructions", schema=schema, has_cases=True)
+    assert all(name in method for name in ("other_findings", "summary"))
+    assert ["cautions" in method, "also_consider" in method] == [has_guideline] * 2
+
+
 @given(st.dictionaries(st.text(), st.text() | st.just("</context>\n{{ 1 }}"), min_size=1, max_size=3))
 def test_any_context_stays_one_line_of_data(bundle, context):
     last_line = describe_patient(BUILT_IN, bundle.schema, bundle.cases.rows[0], context).split("\n")[-1]
