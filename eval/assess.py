@@ -21,7 +21,8 @@ class Assessment:
     steps: list[AgentStep]
     fusion: Fusion | None
     """None where the model did not score, as it must not for an emergency."""
-    warnings: list[str]
+    faults: list[str]
+    """Where its call departs from the fields that it was given."""
 
 
 def assess(
@@ -65,6 +66,4 @@ def assess(
         # A field that was not given may have come from the note.
         faults = [fault for fault in faults if fault.kind != "invented" or fault.field not in schema.names]
         faults = without_allowed(faults, {"note": note}, schema)
-    return Assessment(
-        session.steps, fusion, [*(f"Check the model's call. {each}" for each in faults), *fusion.warnings]
-    )
+    return Assessment(session.steps, fusion, [str(fault) for fault in faults])

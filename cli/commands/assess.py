@@ -9,12 +9,14 @@ import typer
 
 from ...models.errors import HeartfuseError, InputError
 from .. import eval_options
-from ..options import JsonOption, ModelOption, PromptsOption, SettingOption
+from ..options import GuidelineOption, JsonOption, ModelOption, PromptsOption, SettingOption
 from ..plain_text import printable
 
 if TYPE_CHECKING:
     from ...eval.assess import Assessment
     from ...eval.strategies import AgentStep
+    from ...models.schema import Schema
+    from ...tools.outlook import NextTest
 
 _LONGEST_RESULT_SHOWN = 400
 
@@ -34,13 +36,15 @@ def assess(
     note_file: Annotated[Path | None, typer.Option(metavar="FILE", help="A text file that holds the note.")] = None,
     llm: eval_options.LlmOption = None,
     base_url: eval_options.BaseUrlOption = None,
+    header: eval_options.HeaderOption = None,
     model: ModelOption = None,
     setting: SettingOption = None,
+    guideline: GuidelineOption = None,
     prompts: PromptsOption = None,
     temperature: eval_options.TemperatureOption = None,
     max_tokens: eval_options.MaxTokensOption = None,
     param: eval_options.ParamOption = None,
-    timeout: eval_options.TimeoutOption = 300,
+    timeout: eval_options.TimeoutOption = 600,
     as_json: JsonOption = False,
 ) -> None:
     """Have a language model assess one patient with the tools, and show its steps. Nothing is stored."""
@@ -49,19 +53,19 @@ def assess(
     from ...models.bundle import load_bundle
     from ...prompts import Templates, read_note
 
-    models = language_models(llm, base_url)
+    models = language_models(llm, base_url, header)
     if len(models) != 1:
         raise InputError("Name one language model with --llm. `heartfuse demo` shows the tools without one.")
     fields, words = _fields_and_words(patient or [])
     text = "\n".join([" ".join(words), note, read_note(note_file) if note_file else ""])
     settings = ChatSettings(temperature=temperature, max_tokens=max_tokens, params=read_params(param), timeout=timeout)
-    bundle = load_bundle(model).answering_for(setting)
+    bundle = load_bundle(model).answering_for(setting, guideline=guideline)
     show = (lambda step: None) if as_json else _show_step
     assessment = assess(bundle, fields, text, models[0], settings, Templates(prompts), show)
     if as_json:
         _print_json(assessment)
     else:
-        _print_answer(assessment)
+        _print_answer(assessment, bundle.schema)
     if not assessment.fusion:
         raise HeartfuseError(
             "The model gave no fused answer. Its words say why, or else it may be unable to call tools."
@@ -99,25 +103,42 @@ def _print_json(assessment: "Assessment") -> None:
     answer = assessment.fusion.model_dump() if assessment.fusion else {}
     steps = [asdict(step) for step in assessment.steps]
     # "steps" is the conversation here, so the tool's way to its probability takes another name.
-    answer |= {"probability_steps": answer.get("steps", []), "warnings": assessment.warnings, "steps": steps}
+    answer |= {"probability_steps": answer.get("steps", []), "steps": steps}
+    answer["warnings"] = [
+        *(f"Check the model's call. {each}" for each in assessment.faults),
+        *answer.get("warnings", []),
+    ]
     print(json.dumps(answer, indent=1))
 
 
-def _print_answer(assessment: "Assessment") -> None:
-    from ...tools import INTENDED_USE
+def _print_answer(assessment: "Assessment", schema: "Schema") -> None:
+    from ...tools import INTENDED_USE, percent
 
     fusion = assessment.fusion
     if fusion is None:
         return
-    print(
-        f"Fused {fusion.probability:.0%} ({fusion.verdict or 'no verdict'}): served {fusion.served_probability:.0%}, "
-        f"language model {fusion.llm_probability:.0%}, ensemble {fusion.ensemble_probability:.0%}."
-    )
-    if fusion.category:
-        setting = f", in the {fusion.setting} setting" if fusion.setting else ""
-        print(f"Category: {fusion.category.replace('_', ' ')}{setting}.")
-    for test in fusion.next_tests:
-        results = ", ".join(f"{result} {after:.0%}" for result, after in test.probability_if.items())
-        afterwards = f" Afterwards: {results}." if results else ""
-        print(f"Next test, {test.test}: {test.advice}{afterwards}".replace("_", " "))
-    print(*assessment.warnings, f"{fusion.population} {INTENDED_USE}", sep="\n")
+    steps = [
+        f"{percent(step.probability)}: {step.step} ({step.source}). {step.reason or ''}".strip()
+        for step in fusion.steps
+    ]
+    sections = {
+        "Check the model's call": assessment.faults,
+        "Summary": [fusion.summary],
+        "How it was reached": steps,
+        "What next": [_test_in_words(test, schema) for test in fusion.next_tests],
+        "Also consider": fusion.also_consider,
+        "Warnings": [warning for warning in fusion.warnings if warning not in fusion.alerts],
+    }
+    for heading, lines in sections.items():
+        if lines:
+            print(printable("\n  ".join([heading, *lines])), end="\n\n")
+    print(printable(f"{fusion.population} {INTENDED_USE}"))
+
+
+def _test_in_words(test: "NextTest", schema: "Schema") -> str:
+    from ...tools import percent
+
+    results = [
+        f"if {schema.field(test.test).show(result)}, {percent(after)}" for result, after in test.probability_if.items()
+    ]
+    return f"{test.advice} Afterwards: {'; '.join(results)}." if results else test.advice

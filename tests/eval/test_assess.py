@@ -29,7 +29,7 @@ def test_assess_shows_its_steps_stores_nothing_and_needs_no_training_library(end
         cwd=tmp_path,
         env=places | {"PYTHONPROFILEIMPORTTIME": "1"},
     )
-    steps = ["My own estimate", "> score_patient(age=63", "> fuse_judgement(", "That is my assessment.", "Fused "]
+    steps = ["My own estimate", "> score_patient(age=63", "> fuse_judgement(", "That is my assessment.", "Summary"]
     assert [done.stdout.index(step) for step in steps] == sorted(done.stdout.index(step) for step in steps)
     assert not list(tmp_path.iterdir())
     assert not {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {"sklearn", "scipy"}
@@ -110,7 +110,7 @@ def test_no_model_is_no_assessment():
         heartfuse("assess", *OPTIONS)
 
 
-def test_the_answer_is_for_the_setting_and_gives_the_category_and_the_next_tests(endpoint, bundle):
+def test_the_answer_is_for_the_setting_and_gives_the_summary_and_the_next_tests(endpoint, bundle):
     def agent(request):
         if len(request["messages"]) > 2:
             return turn("Done.")
@@ -121,10 +121,23 @@ def test_the_answer_is_for_the_setting_and_gives_the_category_and_the_next_tests
     for setting in ("clinic", "angiography"):
         expected = fuse_judgement(bundle, BARE_PATIENT, 0.7, setting=setting)
         output = heartfuse(*options, "--setting", setting).stdout
-        assert f"served {expected.served_probability:.0%}" in output
-        assert f"Category: {expected.category}, in the {setting} setting." in output
+        assert f"Summary\n  {expected.summary}" in output
         assert expected.next_tests[0].advice in output
     assert server.requests[-1]["reasoning"] == {"effort": "low"}
+
+
+def test_the_advice_is_the_chosen_guidelines_with_the_models_reasons_and_a_header_is_sent(endpoint, bundle):
+    patient = BARE_PATIENT | {"calcium_score": 600, "cautions": ["bronchospasm"]}
+    judgement = {"llm_probability": 0.4, "llm_probability_from_fields": 0.3, "other_findings": ["Q waves\x1b[2J"]}
+    server = endpoint(in_turn(calls("fuse_judgement", patient | judgement), turn("Done.")))
+    options = "--llm", "m", "--base-url", server.url, "--guideline", "nice", "--header", "X-Ward: 7"
+    output = heartfuse("assess", *OPTIONS, "--calcium-score", 600, "--cautions", "bronchospasm", *options).stdout
+    expected = fuse_judgement(bundle, patient, guideline="nice", **judgement)
+    assert "NICE" in expected.next_tests[0].advice
+    assert all(text in output for text in [expected.next_tests[0].advice, *expected.also_consider, "). Q waves"])
+    assert "Check the model's call" not in output
+    assert "\x1b" not in output
+    assert server.headers[0]["x-ward"] == "7"
 
 
 @pytest.mark.parametrize("failure", [turn(None, "length"), refuses(401, "Expired")], ids=["the model", "the endpoint"])
