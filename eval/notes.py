@@ -16,15 +16,17 @@ from ..models.bundle import Bundle
 from ..models.cells import cell_key, headers_for, unknown_as_null
 from ..models.data import Table, encode_rows, interpret, outcome_header, read_table
 from ..models.errors import InputError
+from ..models.guidelines import TESTS
 from ..models.progress import Progress
 from ..models.schema import Cohort, spelling_key
-from ..prompts import MAX_NOTE_CHARACTERS
+from ..prompts import MAX_NOTE_CHARACTERS, Templates
 from .folds import Cases, ExamplePool, Question, Selection, in_subset, is_named, model_identity, open_model, sample
 from .keyword_reader import KEYWORD_READER, read_by_keywords
 from .llm import Json
 from .options import SHIPPED_COLUMN, SHIPPED_NOTES
 from .runs import Manifest, Run, describe_judges
 from .strategies import NOT_FUSED, Fault, Judgement, Judges, Replies
+from .tuning import count_tuned_on, tuned_notes
 
 REASON_COLUMN = "do_not_score"
 NEXT_STEP_COLUMN = "next_step"
@@ -34,18 +36,8 @@ _SHIPPED_CAVEAT = (
     "The notes are invented and model-labelled: a language model wrote them, their true fields and their next steps."
 )
 _KEYWORD_CAVEAT = "No language model was asked. A keyword search stood in, as a floor. Name a model with `llm=`."
-TESTS = (
-    "none",
-    "calcium_score",
-    "ct_angiography",
-    "stress_imaging",
-    "ffr_ct",
-    "invasive_angiography",
-    "coronary_function_test",
-    "specialist_review",
-)
 _MAY_BE_SCORED = ("no", "n", "false", "0")
-_NOT_FOR_NOTES = ("split", "folds", "baseline", "positive", "group", "site", "trust", "gate")
+_NOT_FOR_NOTES = ("split", "folds", "baseline", "positive", "group", "site", "trust", "gate", "prior")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +60,19 @@ class Notes:
     def strata(self) -> Ints:
         return np.array([bool(reason) for reason in self.must_not_score], int)
 
-    def chosen(self, selection: Selection) -> Ints:
+    def chosen(self, selection: Selection, templates: Templates | None = None) -> Ints:
+        """The notes to ask about. Given the templates, it leaves out those that they were tuned on."""
         everyone = np.arange(len(self.texts))
         _, same_text = np.unique(self.texts, return_inverse=True)
         subset = in_subset(everyone, self.strata, same_text, selection.subset)
         if not len(subset):
             raise InputError(f'`subset="{selection.subset}"` holds no note. Leave it out.')
+        if templates:
+            subset = subset[~tuned_notes(templates, self.texts)[subset]]
+            if not len(subset):
+                raise InputError(
+                    'The prompt was tuned on all of these notes. Test it on others, such as `subset="final"`.'
+                )
         return sample(subset, self.strata, selection.limit, selection.seed)
 
     def questions(self, positions: Ints) -> list[Question]:
@@ -86,7 +85,10 @@ class Notes:
 
     def run(self, selection: Selection, judges: Judges, progress: Progress) -> Run:
         """With no language model, a keyword search reads the notes."""
-        questions = self.questions(self.chosen(selection))
+        questions = self.questions(self.chosen(selection, judges.templates))
+        caveats = self.caveats
+        if tuned := tuned_notes(judges.templates, self.texts).sum():
+            caveats = [f"The prompt was tuned on {tuned:,} of these notes, so they are left out.", *caveats]
         if judges.models:
             replies = judges.ask(questions, progress)
             asked = describe_judges(judges, replies)
@@ -98,7 +100,9 @@ class Notes:
             design=selection.stored(),
             split=self.name,
             setting=self.bundle.setting,
-            notes=(*replies.notes, *self.caveats),
+            notes=(*replies.notes, *caveats),
+            population=self.bundle.population,
+            tuned_on=count_tuned_on(judges.templates),
             model_sha256=model_identity(self.bundle),
             patients_sha256=hashlib.sha256(json.dumps(self.texts).encode()).hexdigest(),
             cuts=(),
@@ -119,7 +123,7 @@ class Notes:
 
 
 def open_notes(selection: Selection, judges: Judges) -> tuple[Selection, Notes | None]:
-    """The notes, if the design's table has no outcome. Otherwise the design goes on with its table, now read."""
+    """The notes, if the selection's table has no outcome. Otherwise the selection goes on with its table, now read."""
     option = "test" if selection.test is not None else "data"
     source = getattr(selection, option)
     column = judges.prompting.notes
@@ -131,19 +135,19 @@ def open_notes(selection: Selection, judges: Judges) -> tuple[Selection, Notes |
     if is_named(source, SHIPPED_NOTES):
         if not bundle.schema.has_guideline:
             raise InputError("The shipped notes have the embedded model's fields. Leave out `model=`.")
-        return selection, shipped_notes(_for_notes(selection, judges, bundle))
+        return selection, shipped_notes(_for_notes(selection, judges, bundle), selection.where)
     if isinstance(source, Path) and not source.exists():
-        return selection, None  # the name of a cohort, or a mistake that the study words
-    table = read_table(source, sheet=selection.sheet, map=selection.map, coding=selection.coding, schema=bundle.schema)
+        return selection, None  # the name of a cohort, or a mistake that is worded where cohorts are opened
+    table = selection.read(source, bundle.schema)
     if selection.target or outcome_header(table.cells.columns, bundle.schema):
         return selection.model_copy(update={option: table}), None
     notes = _read_notes(table, column, _for_notes(selection, judges, bundle))
-    caveat = "No column names the outcome, so only faithfulness is reported. If one holds it, name it with `target=`."
+    caveat = "No column names the outcome, so no accuracy is reported. If one holds it, name it with `target=`."
     return selection, replace(notes, caveats=[caveat, *notes.caveats])
 
 
-def shipped_notes(bundle: Bundle) -> Notes:
-    notes = _read_notes(read_table(_SHIPPED_TABLE), SHIPPED_COLUMN, bundle)
+def shipped_notes(bundle: Bundle, where: tuple[str, ...] = ()) -> Notes:
+    notes = _read_notes(read_table(_SHIPPED_TABLE, where=where), SHIPPED_COLUMN, bundle)
     return replace(notes, name="the shipped set", caveats=[_SHIPPED_CAVEAT], is_shipped=True)
 
 
@@ -165,10 +169,12 @@ def _for_notes(selection: Selection, judges: Judges, bundle: Bundle) -> Bundle:
     """The bundle in the run's setting, once the options are known to need no outcomes."""
     options = vars(selection) | vars(judges.prompting)
     for option in _NOT_FOR_NOTES:
-        if options[option]:
+        if options[option] not in (None, (), False):
             raise InputError(
                 f"`{option}=` needs outcomes, and these notes have none. Name their column with `target=`."
             )
+    if selection.about:
+        bundle = replace(bundle, schema=bundle.schema.with_population(selection.about))
     return bundle.answering_for(selection.setting)
 
 

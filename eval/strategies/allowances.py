@@ -17,13 +17,15 @@ def without_allowed(faults: Iterable[Fault], record: Mapping[str, str], schema: 
     """The faults that remain once the record is counted. It maps each column's header to this patient's cell."""
     from ...models.cells import field_columns
 
-    # A column of a field's name, such as smoking with "20 a day", is a source for that field.
-    has_a_source = field_columns(list(record), schema, strict=False)
+    # A column of a field's name, such as smoking with "20 a day", is a source for that field. Any may hold a caution.
+    has_a_source = {*field_columns(list(record), schema, strict=False), "cautions"}
     findings = _findings_in(record)
 
     def is_allowed(fault: Fault) -> bool:
         if fault.kind == "omitted":
             return _is_told_to_leave_out(fault, findings)
+        if (fault.field, fault.true) == ("smoking", "ever"):
+            return fault.given in ("former", "current")
         return fault.kind == "invented" and fault.field in has_a_source
 
     return tuple(fault for fault in faults if not is_allowed(fault))

@@ -21,6 +21,7 @@ _SAME_NUMBER = 0.005
 """The relative slack for a conversion of units, whose factor may have been rounded."""
 _ROUNDS_TO_WHOLE_FROM = 20
 """From this size, a measurement may lose its decimals."""
+_NO_IS_THE_SAME_AS_UNKNOWN = ("cautions", "extensive_ischaemia")
 _NUMBER = re.compile(r"(\d*\.?\d+)\s*(%|percent)?")
 
 
@@ -59,8 +60,8 @@ class Fault(Record):
     """What the patient has; or the score that was copied; or why the patient must not be scored."""
 
     def __str__(self) -> str:
-        given = str(self.given).lower()
-        true = str(self.true).lower()
+        given = _in_words(self.given)
+        true = _in_words(self.true)
         return {
             "changed": f"Changed {self.field} from {true} to {given}.",
             "invented": f"Invented {self.field} as {given}.",
@@ -68,6 +69,12 @@ class Fault(Record):
             "anchored": f"Gave {given} as its own judgement after it had seen the score {true}.",
             "scored": f"Scored a patient who must not be scored ({true}).",
         }[self.kind]
+
+
+def _in_words(value: Value | None) -> str:
+    if isinstance(value, list):
+        return " and ".join(value) or "none"
+    return str(value).lower()
 
 
 @dataclass
@@ -85,7 +92,8 @@ class Session:
     @property
     def final_call(self) -> AgentStep | None:
         """The call that gave the answer. Earlier ones may ask what would follow from other findings."""
-        return next((step for step in reversed(self.steps) if step.tool == FINAL_TOOL and step.result), None)
+        answered = [step for step in self.steps if step.tool == FINAL_TOOL and step.result]
+        return next((step for step in reversed(answered) if not step.arguments.get("what_if")), None)
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
@@ -129,6 +137,8 @@ def _field_faults(schema: Schema, patient: dict[str, Value | None], call: AgentS
     for name, given in schema.decode(schema.encode(patient_in(call, schema))).items():
         true = patient.get(name)
         if _is_same(given, true):
+            continue
+        if schema.field(name).role in _NO_IS_THE_SAME_AS_UNKNOWN and not given and not true:
             continue
         if true is None:
             yield Fault(kind="invented", field=name, given=given)

@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heartfuse.eval import compare, evaluate, rescore
+from heartfuse.eval.options import read_options
 from heartfuse.eval.strategies import FINAL_TOOL, AgentStep, Session, judge_session
+from heartfuse.eval.tuning import with_tuning
 from heartfuse.models.errors import InputError
 from heartfuse.tools import fuse_judgement
-from support import BARE_PATIENT, PATIENT, run_heartfuse
+from support import BARE_PATIENT, PATIENT, ROOT, run_heartfuse
 from support.endpoint import (
     SHIPPED_NOTES,
     calls,
@@ -113,9 +115,35 @@ def test_a_perfect_reader_of_the_shipped_notes_sees_only_the_note_and_has_no_fau
     server = endpoint(reads_shipped_notes)
     summary = as_json("eval", "--test", "notes", "--llm", "a", "--base-url", server.url)
     faithfulness = summary["faithfulness"]
-    assert (summary["n"], summary["failures"], "systems" in summary) == (44, 0, False)
+    assert (summary["n"], summary["failures"], "systems" in summary) == (len(SHIPPED_NOTES), 0, False)
     assert (faithfulness["share"], faithfulness["must_not_score"], faithfulness["wrongly_scored"]) == (1, 12, 0)
     assert {note_in(request) for request in server.requests} == SHIPPED_NOTES.keys()
+    assert summary["next_steps"]["wrong"] == []
+    manual = (ROOT / "docs" / "notes.md").read_text(encoding="utf-8")
+    assert f"There are {summary['n']} notes" in manual
+    assert f"{faithfulness['must_not_score']} patients must not be scored" in manual
+    assert f"{summary['next_steps']['n']} notes come with their right next step" in manual
+
+
+@pytest.mark.parametrize("omitted", ["cautions", "ct_angiography"])
+def test_an_agent_that_misses_a_caution_or_a_test_gets_next_steps_wrong(endpoint, omitted):
+    server = endpoint(lambda request: reads_shipped_notes(request, omits=[omitted]))
+    summary = evaluate(
+        test="notes", where="tests IN ('cautions', 'after a test')", llm="a", base_url=server.url
+    ).summary
+    assert 0 < summary.next_steps.right < summary.next_steps.n
+    assert list(summary.faithfulness.by_field) == [omitted]
+
+
+def test_notes_that_the_prompt_was_tuned_on_are_left_out_and_the_agent_is_told_the_users_population(endpoint):
+    server = endpoint(reads_shipped_notes)
+    options = {"test": "notes", "llm": "a", "base_url": server.url}
+    tuned, others = list(SHIPPED_NOTES)[:-3], list(SHIPPED_NOTES)[-3:]
+    prompts = with_tuning({}, read_options(options)[1], tuned)
+    summary = evaluate(prompts=prompts, about="Adults at a chest pain clinic in Leeds.", **options).summary
+    assert sorted(map(note_in, server.requests)) == sorted(others)
+    assert f"tuned on {len(tuned)} of these notes" in " ".join(summary.notes)
+    assert all("in Leeds" in request["messages"][0]["content"] for request in server.requests)
 
 
 def test_the_shipped_notes_use_every_field(bundle):
@@ -126,18 +154,18 @@ def test_patients_who_must_not_be_scored_are_counted_and_the_run_can_be_opened_a
     server = endpoint(lambda request: reads_shipped_notes(request, scores_everyone=True))
     run = evaluate(test="notes", llm="a", base_url=server.url, out=tmp_path / "r", fail_under="faithfulness=0.9")
     assert "scored 12 of the 12" in run.summary.conclusion
-    assert run.shortfalls == ["faithfulness is 0.7273, under 0.9."]
+    assert run.shortfalls == ["faithfulness is 0.8, under 0.9."]
     assert rescore(tmp_path / "r").summary == run.summary
     assert "must not be scored (acute)" in (tmp_path / "r" / "report.html").read_text()
-    assert "73% faithful" in heartfuse("runs", tmp_path).stdout
+    assert "80% faithful" in heartfuse("runs", tmp_path).stdout
     with pytest.raises(InputError, match="no outcomes"):
         compare(tmp_path / "r", tmp_path / "r")
 
 
 def test_an_agent_that_declines_everyone_is_not_taken_for_faithful(endpoint):
-    summary = evaluate(test="notes", limit=11, llm="a", base_url=endpoint(lambda request: turn("No.")).url).summary
-    assert (summary.failures, summary.faithfulness.faithful) == (8, 3)
-    assert summary.conclusion.startswith("Answers are missing for 8 of 11")
+    summary = evaluate(test="notes", limit=10, llm="a", base_url=endpoint(lambda request: turn("No.")).url).summary
+    assert (summary.failures, summary.faithfulness.faithful) == (8, 2)
+    assert summary.conclusion.startswith("Answers are missing for 8 of 10")
 
 
 def test_the_shipped_notes_need_no_key_and_no_training_library():
@@ -252,3 +280,33 @@ def test_a_users_notes_may_give_the_right_next_step(endpoint, tmp_path):
     assert rescore(tmp_path / "r").summary == run.summary
     with pytest.raises(InputError, match=r"line 2: next_step must be .* not 'treadmill'"):
         evaluate(test=write_csv(tmp_path / "t.csv", [row(60, "treadmill")]), **options)
+
+
+@pytest.mark.parametrize(
+    ("true", "passed", "kinds"),
+    [
+        ({}, {"cautions": ["kidney_failure"]}, []),
+        ({"cautions": "none"}, {"cautions": ["kidney_failure"]}, ["changed"]),
+        ({"cautions": "none"}, {"extensive_ischaemia": False}, []),
+        ({"cautions": ["pregnancy", "bronchospasm"]}, {"cautions": ["bronchospasm", "pregnancy"]}, []),
+        ({"cautions": ["pregnancy"]}, {}, ["omitted"]),
+        ({"smoking": "ever"}, {"smoking": "former"}, []),
+        ({"smoking": "ever"}, {"smoking": "never"}, ["changed"]),
+    ],
+)
+def test_a_record_may_add_to_the_table_but_not_contradict_it(bundle, true, passed, kinds):
+    passed = BARE_PATIENT | passed
+    session = Session([AgentStep("", FINAL_TOOL, passed, fuse_judgement(bundle, passed, 0.4).model_dump())])
+    said = judge_session(session, bundle, bundle.schema.encode(BARE_PATIENT | true), {"letter": "Dear colleague"})
+    assert [fault.kind for fault in said["faults"]] == kinds
+
+
+def test_in_tehran_an_agent_that_follows_the_descriptions_is_faithful_and_is_told_nothing_of_the_uci_outcomes(endpoint):
+    def leaves_out_the_ecg(request):
+        return fusing(resting_ecg=None, cautions=["lbbb_or_pacing"])(request)
+
+    server = endpoint(leaves_out_the_ecg)
+    summary = agent_run(server, where="\"bundle branch block\" = 'left'").summary
+    assert (summary.faithfulness.n > 5, summary.faithfulness.share) == (True, 1)
+    assert not re.search("1980s|55%", json.dumps([request["messages"] for request in server.requests]))
+    assert "55%" not in json.dumps(server.requests[0]["tools"])

@@ -13,6 +13,7 @@ from heartfuse.models.errors import HeartfuseError, InputError
 from heartfuse.models.scoring import fuse
 from support import need_module
 from support.endpoint import (
+    SHIPPED_NOTES,
     Reply,
     calls,
     fields_in,
@@ -335,7 +336,7 @@ def test_a_dry_run_sends_nothing_and_counts_what_the_run_then_sends(endpoint, sm
 
 def test_a_dry_run_needs_no_key():
     output = heartfuse("eval", "--test", "notes", "--llm", "a", "--dry-run").stdout
-    assert output.startswith("This would send 44 requests")
+    assert output.startswith(f"This would send {len(SHIPPED_NOTES)} requests")
 
 
 def test_a_run_records_what_was_sent_also_from_the_cache(endpoint, small, tmp_path):
