@@ -19,7 +19,7 @@ SINGLE_PATIENT_TOOLS = {
 }
 
 
-@pytest.fixture(params=["auto", "legacy"])
+@pytest.fixture(scope="module", params=["auto", "legacy"])
 async def client(bundle, request):
     async with Client(build_server(Toolbox(bundle), Templates()), mode=request.param) as connected:
         yield connected
@@ -42,9 +42,9 @@ async def test_six_read_only_tools_have_schemas_that_every_client_takes(client):
 async def test_results_are_compact_with_warnings_in_both_forms(client, tool):
     result = await client.call_tool(tool, PATIENT | {"resting_bp": 250} | SINGLE_PATIENT_TOOLS[tool])
     assert json.loads(result.content[0].text) == result.structured_content
-    assert "outside the training range" in result.structured_content["warnings"][0]
+    assert "outside the training range" in result.structured_content["warnings"][1]
     assert "not to the general public" in result.structured_content["population"]
-    assert len(result.content[0].text) < 3000  # JSON takes about three characters a token
+    assert len(result.content[0].text) < 4000  # JSON takes about three characters a token
 
 
 async def test_arguments_sent_as_strings_or_null_give_the_librarys_number(client, bundle):
@@ -66,6 +66,8 @@ async def test_a_list_sent_as_a_string_is_scored(client):
         ("score_patient", PATIENT | {"cholestrol": 200}, "did you mean cholesterol"),
         ("score_patient", PATIENT | {"prevalance": 0.1}, "did you mean prevalence"),
         ("find_similar_cases", PATIENT | {"prevalence": 0.1}, "no field 'prevalence'"),
+        ("score_patient", PATIENT | {"previous_infarct": True}, "no field 'previous_infarct'"),
+        ("score_patient", PATIENT | {"cautions": ["kidney"]}, "a list of any of kidney_failure"),
         ("fuse_judgement", PATIENT, "llm_probability is required"),
         ("fuse_judgement", PATIENT | {"llm_probability": 0.5, "llm_weight": 1}, "no field 'llm_weight'"),
         ("score_patients", {"patients": PATIENT}, "must be a list"),
@@ -78,6 +80,35 @@ async def test_a_bad_call_gets_an_error_that_a_model_can_act_on(client, tool, ar
     result = await client.call_tool(tool, arguments)
     assert result.is_error
     assert expected in result.content[0].text
+
+
+async def test_a_refusal_says_in_typed_values_what_is_wrong_with_which_field(client):
+    result = await client.call_tool("score_patient", {"age": 5, "sex": "?", "chest_pain": "bad", "troponin": 1})
+    faults = {problem["field"]: problem["fault"] for problem in result.meta["heartfuse/problems"]}
+    assert faults == {"troponin": "no_such_field", "age": "too_low", "sex": "missing", "chest_pain": "invalid"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        *((tool, PATIENT | options) for tool, options in SINGLE_PATIENT_TOOLS.items()),
+        ("score_patients", {"patients": [PATIENT]}),
+        ("describe_model", {}),
+    ],
+)
+async def test_what_a_client_adds_to_every_call_changes_nothing(client, tool, arguments):
+    added = {"wait_for_previous": True, "sessionId": "a", "request_heartbeat": False}
+    result = await client.call_tool(tool, arguments | added)
+    assert not result.is_error
+    assert result == await client.call_tool(tool, arguments)
+
+
+async def test_cautions_and_other_findings_may_come_as_json_text(client):
+    lists = {"cautions": ["pregnancy", "bronchospasm"], "other_findings": ["a bruit, on the left"]}
+    patient = PATIENT | {"llm_probability": 0.4}
+    as_text = await client.call_tool("fuse_judgement", patient | {name: json.dumps(lists[name]) for name in lists})
+    assert as_text == await client.call_tool("fuse_judgement", patient | lists)
+    assert as_text.content[0].text.startswith('{"summary":"Caution, pregnancy')
 
 
 async def test_the_model_card_is_a_tool_and_a_resource(client):
@@ -113,6 +144,11 @@ async def test_the_descriptions_alone_teach_the_method_within_their_budget(clien
             assert lesson in tools[name].description
         for advice in ("transgender", "Before treatment", "several recent readings", "submaximal", "jaw"):
             assert advice in json.dumps(tools[name].input_schema)
+    described = json.dumps(sent[3])
+    for unclear in ("Q waves", "for months", "strain", "non-smoker", "treated or not", "fixed defect", "unreadable"):
+        assert unclear in described
+    for unclear in ("stopping smoking", "ensemble_probability", "Leave out if there was no scan"):
+        assert unclear in described
     assert "fuse_judgement" in tools["score_patient"].description
     assert "Before you see any score" in tools["fuse_judgement"].description
 

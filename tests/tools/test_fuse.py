@@ -59,7 +59,7 @@ def test_a_finding_with_no_field_counts_in_full(bundle):
     fusion = fuse_judgement(bundle, PATIENT, 0.7, llm_probability_from_fields=served)
     assert fusion.probability == pytest.approx(0.7, abs=2e-4)
     assert [step.probability for step in fusion.steps[-3:]] == [served, served, fusion.probability]
-    assert not fusion.disagree
+    assert fusion.disagree  # through its final number
 
 
 @pytest.mark.parametrize(("certainty", "change"), [(0, -3), (1, 3)])
@@ -83,3 +83,32 @@ def test_one_call_is_a_whole_assessment_whose_advice_follows_the_fused_probabili
     [test] = fusion.next_tests
     assert odds(test.probability_if["pet_normal"]) == pytest.approx(0.12 * odds(fusion.probability), rel=2e-3)
     assert fusion.largest_effects == explain_features(bundle, PATIENT).contributions[:4]
+
+
+@pytest.mark.parametrize("from_fields", [None, 0.2])
+def test_a_what_if_gives_the_probability_that_was_listed_and_quotes_the_judgement_as_given(bundle, from_fields):
+    judgement = {"llm_probability": 0.3, "llm_probability_from_fields": from_fields}
+    for test in fuse_judgement(bundle, PATIENT, **judgement).next_tests:
+        for result, listed in test.probability_if.items():
+            tried = fuse_judgement(bundle, PATIENT, **judgement, what_if={test.test: result})
+            assert tried.probability == tried.steps[-1].probability == listed
+            assert tried.served_probability == score_patient(bundle, PATIENT | {test.test: result}).probability
+            assert tried.llm_probability == 0.3
+            assert "estimate of 30%, given before" in tried.summary
+
+
+def test_a_what_if_can_forget_a_field_or_change_the_setting_of_a_score_that_rounds_to_zero(bundle):
+    patient = {"age": 30, "sex": "female", "chest_pain": "non_anginal", "calcium_score": 0}
+    patient |= {"ct_angiography": "normal", "stress_imaging": "pet_normal"}
+    assert score_patient(bundle, patient).probability == 0
+    tried = fuse_judgement(bundle, patient, 0.001, what_if={"ct_angiography": None, "setting": "angiography"})
+    assert (tried.setting, "ct_angiography" in tried.unknown) == ("angiography", True)
+    assert 0 < tried.probability < 0.1
+
+
+def test_other_findings_stay_one_line_of_text_and_are_limited(bundle):
+    fusion = fuse_judgement(bundle, PATIENT, 0.4, other_findings=["", "a\x1b[2J\nbruit"])
+    assert fusion.other_findings == ["a [2J bruit"]
+    for findings in ([1], ["x" * 201], ["x"] * 13, {"bruit": True}):
+        with pytest.raises(InputError, match="other_findings"):
+            fuse_judgement(bundle, PATIENT, 0.4, other_findings=findings)

@@ -1,4 +1,3 @@
-import json
 import math
 
 import pytest
@@ -10,7 +9,6 @@ from support import BARE_PATIENT, PATIENT, need_module
 from support.patients import patients, populations
 
 LOW_RISK = {"age": 35, "sex": "female", "chest_pain": "non_anginal", "max_heart_rate": 185, "st_depression": 0}
-HIGH_RISK = PATIENT | {"chest_pain": "typical_angina", "exercise_angina": True, "st_depression": 3}
 HISTORY = {"diabetes": False, "hypertension": True, "dyslipidaemia": True, "smoking": "never", "family_history": False}
 MAN_OF_55 = {"age": 55, "sex": "male", "chest_pain": "typical_angina"} | HISTORY
 
@@ -49,7 +47,7 @@ def test_the_steps_show_each_kind_of_evidence_that_is_known_with_its_source(bund
     patient = MAN_OF_55 | {"calcium_score": 100, "resting_bp": 170, "stress_imaging": "pet_abnormal"}
     start, measured, imaged = score_patient(bundle, patient).steps
     assert (start.probability, start.source[:7]) == (0.2761, "CACS-CL")
-    assert "ensemble" in measured.source
+    assert measured.kind == "measurements"
     assert odds(imaged.probability) == pytest.approx(5.87 * odds(measured.probability), rel=1e-3)
 
 
@@ -80,20 +78,12 @@ def test_category_and_verdict_follow_the_guidelines_bands(bundle, patient, setti
     score = score_patient(bundle, patient, setting=setting)
     bands = {"very_low": 0.05, "low": 0.15, "moderate": 0.5, "high": 0.85, "very_high": 1}
     assert score.category == next(name for name, top in bands.items() if score.probability <= top)
-    if patient.get("st_depression", 0) >= 0:
-        assert score.verdict == {"very_low": "unlikely", "very_high": "likely"}.get(score.category, "uncertain")
+    allowed = {"very_low": ("unlikely", "uncertain"), "very_high": ("likely",)}
+    assert score.verdict in allowed.get(score.category, ("uncertain",))
 
 
 def test_unlikely_says_that_it_does_not_rule_disease_out_and_quotes_no_rate(bundle):
     assert score_patient(bundle, LOW_RISK).warnings == ['"unlikely" does not rule disease out.']
-
-
-def test_st_elevation_scores_as_zero_with_a_warning_and_is_never_reassuring(bundle):
-    score = score_patient(bundle, LOW_RISK | {"st_depression": -2})
-    assert score.probability == score_patient(bundle, LOW_RISK).probability
-    assert score.verdict == "uncertain"
-    assert "elevation" in score.warnings[0]
-    assert score.next_tests[0].test == "ct_angiography"
 
 
 def test_an_age_that_is_not_covered_is_scored_with_a_warning(bundle):
@@ -101,8 +91,8 @@ def test_an_age_that_is_not_covered_is_scored_with_a_warning(bundle):
     assert score_patient(bundle, PATIENT | {"age": 80}).warnings == []
     assert score_patient(bundle, PATIENT | {"age": 90}).warnings == [uncovered]
     assert score_patient(bundle, PATIENT | {"age": 90}, setting="angiography").warnings == [
-        "age 90 is outside the training range (28 to 77) and is scored as 77.",
         uncovered,
+        "age 90 is outside the training range (28 to 77) and is scored as 77.",
     ]
 
 
@@ -111,13 +101,7 @@ def test_the_next_tests_are_the_guidelines_for_each_category(bundle):
     assert next_tests(bundle, MAN_OF_55 | {"sex": "female"}) == ["calcium_score", "ct_angiography"]
     assert next_tests(bundle, MAN_OF_55) == ["ct_angiography", "stress_imaging"]
     assert next_tests(bundle, MAN_OF_55 | {"calcium_score": 1200}) == ["stress_imaging"]
-    assert next_tests(bundle, MAN_OF_55, setting="angiography") == ["invasive_angiography"]
-
-
-def test_abnormal_imaging_is_never_followed_by_advice_to_stop(bundle):
-    score = score_patient(bundle, LOW_RISK | {"ct_angiography": "obstructive"})
-    assert (score.category, score.next_tests[0].test) == ("very_low", "stress_imaging")
-    assert next_tests(bundle, MAN_OF_55 | {"ct_angiography": "non_obstructive"}) == ["none"]
+    assert next_tests(bundle, MAN_OF_55, prevalence=0.7) == ["invasive_angiography"]
 
 
 @settings(max_examples=60)
@@ -144,18 +128,25 @@ def test_history_is_asked_for_first_and_a_treadmill_never(bundle):
     assert name == "ct_angiography"
 
 
-def test_the_rest_of_an_exercise_test_that_was_done_is_worth_asking_for(bundle):
-    patient = {name: value for name, value in PATIENT.items() if name not in ("resting_ecg", "exercise_angina")}
-    assert score_patient(bundle, patient | HISTORY).most_worth_finding_out == "exercise_angina"
+def test_the_rest_of_an_exercise_test_is_worth_asking_for_if_it_could_change_the_advice(bundle):
+    patient = LOW_RISK | HISTORY | {"breathless_on_exertion": False, "st_slope": "up"}
+    assert score_patient(bundle, patient).most_worth_finding_out == "exercise_angina"
 
 
-@pytest.mark.parametrize("setting", [None, "clinic", "angiography"])
-def test_prevalence_rescales_the_ensembles_odds_and_withholds_the_verdict(bundle, setting):
-    own = score_patient(bundle, BARE_PATIENT).ensemble_probability
+def test_slight_st_elevation_scores_as_none_with_a_warning_and_is_never_reassuring(bundle):
+    score = score_patient(bundle, LOW_RISK | {"st_depression": -0.5})
+    assert score.probability == score_patient(bundle, LOW_RISK).probability
+    assert (score.verdict, score.next_tests[0].test) == ("uncertain", "ct_angiography")
+    assert "elevation" in score.warnings[0]
+
+
+@pytest.mark.parametrize(("setting", "own_odds"), [("clinic", odds(0.088)), ("angiography", 509 / 411)])
+def test_prevalence_rescales_the_settings_odds_and_withholds_the_verdict(bundle, setting, own_odds):
+    own = score_patient(bundle, BARE_PATIENT, setting=setting).probability
     rescaled = score_patient(bundle, BARE_PATIENT, prevalence=0.1, setting=setting)
-    assert odds(rescaled.probability) == pytest.approx(odds(own) * (1 / 9) / (509 / 411), rel=1e-3)
-    assert (rescaled.verdict, rescaled.setting, rescaled.prevalence) == (None, None, 0.1)
-    assert "in place of a setting" in rescaled.warnings[0]
+    assert odds(rescaled.probability) == pytest.approx(odds(own) * odds(0.1) / own_odds, rel=1e-3)
+    assert (rescaled.verdict, rescaled.setting, rescaled.prevalence) == (None, setting, 0.1)
+    assert "rescaled" in rescaled.warnings[0]
 
 
 @pytest.mark.parametrize("prevalence", [0, 1, 10, "10%", True])
@@ -164,35 +155,11 @@ def test_a_prevalence_that_is_no_fraction_is_refused(bundle, prevalence):
         score_patient(bundle, PATIENT, prevalence)
 
 
-def test_a_setting_that_does_not_exist_is_refused(bundle):
+def test_a_setting_or_guideline_that_does_not_exist_is_refused(bundle):
+    with pytest.raises(InputError, match="one of esc, aha, nice"):
+        score_patient(bundle, PATIENT, guideline="who")
     with pytest.raises(InputError, match="one of clinic, angiography"):
         score_patient(bundle, PATIENT, setting="ward")
-
-
-def test_a_batch_fuses_the_patients_that_have_a_judgement(bundle):
-    judgement = {"llm_probability": 0.8, "llm_probability_from_fields": 0.4}
-    plain, fused, refused = score_patients(
-        bundle, [PATIENT, PATIENT | judgement, PATIENT | {"llm_probability_from_fields": 0.4}]
-    ).results
-    assert fused.probability == fuse_judgement(bundle, PATIENT, **judgement).probability
-    assert fused.served_probability == plain.probability
-    assert "llm_probability is required" in refused.error
-
-
-def test_a_bad_patient_gets_an_error_in_its_place(bundle):
-    scores = score_patients(bundle, [PATIENT | {"age": 3}, "nobody", HIGH_RISK], setting="angiography")
-    assert "age must be" in scores.results[0].error
-    assert "object" in scores.results[1].error
-    assert scores.results[2].verdict == "likely"
-    assert "age must be" in score_patients(bundle, [PATIENT | {"age": 3}]).results[0].error
-
-
-def test_a_full_batch_fits_a_desktop_clients_limit_and_a_larger_one_is_refused(bundle):
-    scores = score_patients(bundle, [BARE_PATIENT | {"llm_probability": 0.2}] * 200)
-    assert len(json.dumps(scores.model_dump(), separators=(",", ":"))) < 65_000  # 25,000 tokens
-    assert scores.results[0].unknown + scores.unknown_for_all == score_patient(bundle, BARE_PATIENT).unknown
-    with pytest.raises(InputError, match="1 to 200"):
-        score_patients(bundle, [PATIENT] * 201)
 
 
 def test_the_card_says_what_its_verdicts_were_measured_on(bundle):

@@ -46,7 +46,7 @@ def test_a_bundle_without_examples_says_so(bundle):
 
 
 def test_in_the_clinic_the_cases_say_that_they_are_from_another_population(bundle):
-    result = find_similar_cases(bundle, PATIENT | {"stress_imaging": "pet_normal"})
+    result = find_similar_cases(bundle, PATIENT | {"stress_imaging": "pet_abnormal"})
     assert "another population" in result.warnings[0]
     assert "no record of stress_imaging" in result.warnings[1]
     assert "1980s" in result.population

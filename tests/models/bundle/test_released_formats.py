@@ -1,13 +1,14 @@
 """Bundles that a release wrote, on an invented cohort. Never rebuild them: every later version must open them."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from heartfuse.models.bundle import save_bundle
 from heartfuse.models.bundle.stored_form import FORMAT
-from heartfuse.tools import InputError, describe_model, explain_features, find_similar_cases, load_bundle, score_patient
-from support import ROOT, need_module
+from heartfuse.tools import InputError, describe_model, explain_features, find_similar_cases, fuse_judgement, load_bundle, score_patient, score_patients
+from support import PATIENT, ROOT, need_module
 
 need_module("onnxruntime", "onnx")  # most fixtures have an ONNX member
 
@@ -55,3 +56,30 @@ def test_a_bundle_of_a_users_patients_has_no_setting_category_or_advice():
     assert score.ensemble_probability == score.steps[0].probability == score.probability
     with pytest.raises(InputError, match="answers for the patients that it was trained on"):
         score_patient(bundle, patient, setting="clinic")
+    with pytest.raises(InputError, match="gives no advice"):
+        score_patient(bundle, patient, guideline="aha")
+
+
+@pytest.mark.parametrize("name", ["bundle_format_1/vote", "bundle_format_2/site"])
+def test_cuts_that_were_chosen_for_the_served_probability_do_not_judge_a_fused_one(name):
+    bundle = load_bundle(FIXTURES / name)
+    patient = EXPECTED[name][0]["patient"]
+    fusion = fuse_judgement(bundle, patient, 0.9)
+    assert fusion.verdict is None
+    assert "cuts were chosen" in " ".join(fusion.warnings)
+    plain, fused = score_patients(bundle, [patient, patient | {"llm_probability": 0.9}]).results
+    assert (plain.verdict, fused.verdict) == (EXPECTED[name][0]["verdict"], None)
+
+
+def test_a_calibrated_bundle_gains_the_fields_that_were_added_since_and_keeps_its_population():
+    bundle = load_bundle(FIXTURES / "bundle_format_2/site")
+    then = EXPECTED["bundle_format_2/site"][0]
+    score = score_patient(bundle, then["patient"] | {"cautions": ["kidney_failure"]})
+    assert (score.probability, score.next_tests[0].test) == (then["probability"], "stress_imaging")
+    assert "one site" in score.population
+
+
+def test_a_bundle_that_lacks_a_field_takes_it_as_unknown(bundle):
+    fields = [field for field in bundle.schema.fields if field.role not in ("cautions", "ffr_ct", "stress_imaging")]
+    lacking = replace(bundle, schema=bundle.schema.model_copy(update={"fields": tuple(fields)}))
+    assert score_patient(lacking, PATIENT).summary == score_patient(bundle, PATIENT).summary

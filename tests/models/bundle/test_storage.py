@@ -43,8 +43,8 @@ def test_a_missing_file_is_named(folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "manifest.json").write_text(json.dumps({"heartfuse_bundle_format": 3, "novelty": True}))
-    with pytest.raises(BundleError, match=r"format 3.*Upgrade"):
+    (folder / "manifest.json").write_text(json.dumps({"heartfuse_bundle_format": 99, "novelty": True}))
+    with pytest.raises(BundleError, match=r"format 99.*Upgrade"):
         load_bundle(folder)
 
 

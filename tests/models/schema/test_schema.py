@@ -112,3 +112,26 @@ def test_a_mistake_in_an_edited_schema_is_named(tmp_path, change, expected):
 @pytest.mark.parametrize("name", ["resting_bp", "diabetes", "smoking"])
 def test_a_data_frames_nan_is_unknown(name):
     assert math.isnan(SCHEMA.field(name).encode(math.nan))
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [
+        (["pregnancy", "Kidney failure", "pregnancy"], ["kidney_failure", "pregnancy"]),
+        ("LBBB; asthma and MRI unsafe", ["lbbb_or_pacing", "bronchospasm", "mri_unsafe"]),
+        ("['pregnancy']", ["pregnancy"]),
+        ([], []),
+        ("None", []),
+        ("", None),
+        (float("nan"), None),
+    ],
+)
+def test_a_list_is_read_from_a_list_or_from_text(sent, expected):
+    cautions = embedded_schema().field("cautions")
+    assert cautions.decode(cautions.encode(sent)) == expected
+
+
+@pytest.mark.parametrize("sent", [True, 3, "no pregnancy", [["pregnancy"]], {"pregnancy": False}])
+def test_a_list_is_never_guessed_at(sent):
+    with pytest.raises(InputError, match="cautions must be a list of any of"):
+        embedded_schema().field("cautions").encode(sent)

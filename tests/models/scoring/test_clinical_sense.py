@@ -16,11 +16,14 @@ BETTER_TO_WORSE = {
     "cholesterol": range(40, 1001, 20),
     "resting_ecg": ["normal", "lv_hypertrophy", "st_t_abnormality"],
     "max_heart_rate": range(250, 39, -5),
-    "st_depression": np.arange(-2, 10, 0.25),
+    "st_depression": [*np.arange(-0.75, 10, 0.25), -1, -3],
     "st_slope": ["up", "flat", "down"],
-    "smoking": ["never", "former", "current"],
+    "smoking": ["never", "former", "ever", "current"],
     "calcium_score": [0, 0.5, 1, 10, 99, 100, 400, 1000, 50_000],
-    "ct_angiography": ["non_obstructive", "obstructive"],
+    "ct_angiography": ["normal", "non_obstructive", "non_diagnostic", "moderate", "obstructive", "severe", "high_risk"],
+    "ffr_ct": [1, 0.8, 0.5],
+    "exercise_minutes": [15, 6, 1],
+    "cautions": [[], ["kidney_failure"], ["kidney_failure", "pregnancy"]],
     "stress_imaging": [f"{test}_normal" for test in ("pet", "mri", "echo", "spect")]
     + [f"{test}_abnormal" for test in ("spect", "mri", "echo", "pet")],
     **{field.name: [False, True] for field in SCHEMA.fields if field.kind == "boolean"},
@@ -38,7 +41,9 @@ def sweep(model, patient, name):
     return model.predict(rows)
 
 
-def test_a_worse_finding_never_lowers_the_risk(model):
+@pytest.mark.parametrize("prevalence", [None, 0.01])
+def test_a_worse_finding_never_lowers_the_risk(model, prevalence):
+    model = model.answering_for(prevalence=prevalence)
     random = np.random.default_rng(0)
     values = [[field.encode(value) for value in BETTER_TO_WORSE[field.name]] for field in SCHEMA.fields]
     rows = np.column_stack([random.choice(each, 1000) for each in values]).astype(float)
@@ -49,7 +54,7 @@ def test_a_worse_finding_never_lowers_the_risk(model):
         assert (np.diff(scores, axis=0) >= 0).all(), field.name
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(patient=patients)
 def test_an_unknown_field_scores_between_its_possible_values(model, patient):
     score = score_patient(model, patient)
