@@ -1,11 +1,11 @@
-import warnings
+import math
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 from heartfuse.tools import explain_features, score_patient
-from support import PATIENT, need_module
+from support import PATIENT
 from support.patients import patients, populations
 
 
@@ -26,27 +26,31 @@ def test_the_baseline_is_near_the_cohorts_prevalence(bundle):
     )
 
 
+def exact_shapley(model, row):
+    """The baseline and each known field's effect, by the definition: over every subset of the known fields."""
+    known = np.flatnonzero(~np.isnan(row))
+    subsets = np.arange(1 << len(known))
+    is_patients = np.zeros((len(subsets), len(row)), bool)
+    is_patients[:, known] = subsets[:, None] >> np.arange(len(known)) & 1
+    background = np.where(np.isnan(row), np.nan, model.schema.widen(model.reference.background))
+    worth = np.mean([model.unrounded(np.where(is_patients, row, other)) for other in background], axis=0)
+    sizes = is_patients.sum(axis=1)
+    effects = []
+    for at in range(len(known)):
+        without = subsets[subsets >> at & 1 == 0]
+        weights = [1 / (len(known) * math.comb(len(known) - 1, size)) for size in sizes[without].tolist()]
+        effects.append((worth[without | 1 << at] - worth[without]) @ weights)
+    return worth[0], dict(zip(np.array(model.schema.names)[known].tolist(), effects, strict=True))
+
+
 @pytest.mark.parametrize("setting", ["clinic", "angiography"])
-def test_effects_are_within_a_hundredth_of_shaps_exact_explainer(bundle, setting):
-    need_module("shap", "dev")
-    with warnings.catch_warnings(action="ignore"):
-        import shap
+def test_effects_are_within_a_hundredth_of_the_exact_shapley_values(bundle, setting):
     model, schema = bundle.answering_for(setting), bundle.schema
     rows = schema.widen(bundle.cases.rows[::77])
-    rows[::3, schema.names.index("ct_angiography")] = 1
+    rows[::3, schema.names.index("ct_angiography")] = schema.field("ct_angiography").encode("obstructive")
     rows[1::3, schema.names.index("diabetes")] = 1
     for row in rows:
-        known = ~np.isnan(row)
-
-        def predict(part, known=known):
-            whole = np.full((len(part), len(known)), np.nan)
-            whole[:, known] = part
-            return model.unrounded(whole)
-
-        background = schema.widen(bundle.reference.background)[:, known]
-        masker = shap.maskers.Independent(background, max_samples=len(background))
-        exact = shap.ExactExplainer(predict, masker)(row[None, known], silent=True)
+        baseline, effects = exact_shapley(model, row)
         explanation = explain_features(model, schema.decode(row))
-        effects = {part.field: part.effect for part in explanation.contributions}
-        assert [effects[name] for name in np.array(schema.names)[known]] == pytest.approx(exact.values[0], abs=0.01)
-        assert explanation.baseline == pytest.approx(exact.base_values[0], abs=1e-4)
+        assert {part.field: part.effect for part in explanation.contributions} == pytest.approx(effects, abs=0.01)
+        assert explanation.baseline == pytest.approx(baseline, abs=1e-4)

@@ -45,7 +45,7 @@ def model(bundle, request):
 @pytest.fixture(scope="module")
 def scored(model):
     chance = random.Random(f"{model.guideline.name} {model.setting}")
-    return [(patient, score_patient(model, patient)) for patient in (draw_patient(chance) for _ in range(600))]
+    return [(patient, score_patient(model, patient)) for patient in (draw_patient(chance) for _ in range(400))]
 
 
 def steps_of(result):

@@ -7,7 +7,16 @@ import pytest
 
 from heartfuse.models.bundle import save_bundle
 from heartfuse.models.bundle.stored_form import FORMAT
-from heartfuse.tools import InputError, describe_model, explain_features, find_similar_cases, fuse_judgement, load_bundle, score_patient, score_patients
+from heartfuse.tools import (
+    InputError,
+    describe_model,
+    explain_features,
+    find_similar_cases,
+    fuse_judgement,
+    load_bundle,
+    score_patient,
+    score_patients,
+)
 from support import PATIENT, ROOT, need_module
 
 need_module("onnxruntime", "onnx")  # most fixtures have an ONNX member

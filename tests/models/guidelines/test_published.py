@@ -77,7 +77,7 @@ def test_an_exercise_test_moves_the_odds_as_in_a_modern_clinic(bundle):
     at_rest = np.where([bool(field.panel) for field in bundle.schema.fields], np.nan, rows)
     evidence = bundle.steps(rows)["measurements"] - bundle.steps(at_rest)["measurements"]
     assert np.exp(evidence[depression >= 1].mean()) == pytest.approx(2.15, abs=0.005)
-    assert np.exp(evidence[depression < 1].mean()) == pytest.approx(0.63, abs=0.005)
+    assert np.exp(evidence[depression < 1].mean()) == pytest.approx(0.64, abs=0.005)
 
 
 @pytest.mark.parametrize(

@@ -127,11 +127,11 @@ def test_a_data_frames_nan_is_unknown(name):
     ],
 )
 def test_a_list_is_read_from_a_list_or_from_text(sent, expected):
-    cautions = embedded_schema().field("cautions")
+    cautions = SCHEMA.field("cautions")
     assert cautions.decode(cautions.encode(sent)) == expected
 
 
 @pytest.mark.parametrize("sent", [True, 3, "no pregnancy", [["pregnancy"]], {"pregnancy": False}])
 def test_a_list_is_never_guessed_at(sent):
     with pytest.raises(InputError, match="cautions must be a list of any of"):
-        embedded_schema().field("cautions").encode(sent)
+        SCHEMA.field("cautions").encode(sent)
