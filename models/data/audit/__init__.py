@@ -1,7 +1,7 @@
 """Finds the faults of a table."""
 
 from .audit import audit_table, examine
-from .column import Column, distinct_rows
+from .column import MAX_LEVELS, Column, distinct_rows
 from .leaks import find_leak
 from .outcome import Outcomes, outcome_header, read_outcomes, usual_outcome
 from .people import number_people
@@ -9,6 +9,7 @@ from .result import Audit, Finding, in_rows
 from .survey import Survey, survey_columns
 
 __all__ = [
+    "MAX_LEVELS",
     "Audit",
     "Column",
     "Finding",

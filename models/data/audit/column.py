@@ -1,7 +1,6 @@
 """A column as the audit sees it: its different values, and which of them each row has."""
 
 import re
-import statistics
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,17 +11,15 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Bools, Floats, Ints
-from ...cells import CellEncoder, cell_key, distinct_cells, is_unit, numbers, unknown_as_null
-from ...schema import Field
+from ...cells import cell_key, distinct_cells, read_numbers, unknown_as_null
 
 MOST_CODES = 10
 """A column with no more different numbers than this holds codes or counts, and not a measurement."""
+MAX_LEVELS = 40
 _MOST_STRAYS = 0.2
 """The share of words that a column of numbers may hold. Each is then a fault of its row, and not a category."""
 _MOST_SPELLINGS = 1000
 _EXACT_IN_A_FLOAT = 1e15
-_PRESSURE = r"^([6-9]|[12]\d)\d ?/ ?([2-9]|1\d)\d\b"
-_ENDING = r"^[+-]?[\d.,/ ]*\d ?([^\d.,/ ].*)$"
 _AGE = re.compile(r"((patient|pt|baseline)_)?(age|alter|edad)(_?(years?|yrs?|y|group|band|cat(egory)?)|_(at|in)_.*)?")
 
 
@@ -39,33 +36,20 @@ class Column:
     """The rows that hold a word in a column of numbers. Their code is that of a gap."""
     unit: str = ""
     """The one that the cells state, as `5.2 mmol/L` does."""
-    is_pressure: bool = False
-    """Whether they are readings such as `140/90`."""
 
     @classmethod
     def of(cls, cells: pl.Series) -> Self:
-        values = numbers(cells)
-        rest = np.flatnonzero(np.isnan(values))
-        words = unknown_as_null(cells if len(rest) == len(cells) else cells.gather(rest))
-        if quantity := _quantity_in(words):
-            spellings, positions = distinct_cells(words)
-            values[rest] = np.array([*map(CellEncoder(quantity).encode_or_nan, spellings)])[positions]
+        read = read_numbers(cells)
+        values = read.values
         is_number = ~np.isnan(values)
-        strays = rest[words.is_not_null().to_numpy() & ~is_number[rest]]
+        words = unknown_as_null(cells.filter(~is_number))
+        strays = np.flatnonzero(~is_number)[words.is_not_null().to_numpy()]
         if is_number.any() and len(strays) <= _MOST_STRAYS * (len(strays) + is_number.sum()):
             distinct = np.unique(values[is_number])
             if np.abs(distinct).max() < _EXACT_IN_A_FLOAT:
                 codes = distinct.searchsorted(values).astype(np.int32)
-                return cls(
-                    cells,
-                    codes,
-                    len(distinct),
-                    distinct,
-                    strays,
-                    quantity.unit if quantity else "",
-                    bool(quantity and quantity.label),
-                )
-        codes, size = _text_codes(words if len(rest) == len(cells) else unknown_as_null(cells))
+                return cls(cells, codes, len(distinct), distinct, strays, read.unit)
+        codes, size = _text_codes(unknown_as_null(cells) if is_number.any() else words)
         return cls(cells, codes, size, None, np.empty(0, int))
 
     @property
@@ -112,19 +96,6 @@ class Column:
 def distinct_rows(codes: Sequence[Ints]) -> Ints:
     """The first of each set of rows that are equal in these columns' codes."""
     return pl.DataFrame(list(codes)).hash_rows().arg_unique().to_numpy()
-
-
-def _quantity_in(words: pl.Series) -> Field | None:
-    """A field that reads these cells, if most are blood pressures, or numbers with a unit."""
-    sample = words.drop_nulls().head(_MOST_SPELLINGS)
-    if sample.is_empty():
-        return None
-    units = [ending for ending in sample.str.extract(_ENDING).drop_nulls() if is_unit(ending)]
-    is_pressure = 2 * sample.str.contains(_PRESSURE).sum() > len(sample)
-    if not is_pressure and 2 * len(units) <= len(sample):
-        return None
-    label = "systolic" if is_pressure else ""
-    return Field(name="quantity", kind="number", label=label, unit=statistics.mode(units) if units else "")
 
 
 def _text_codes(cells: pl.Series) -> tuple[Ints, int]:

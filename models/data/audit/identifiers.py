@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...arrays import Floats
-from .column import Column
+from .column import MAX_LEVELS, Column
 
 FEWEST_VALUES = 15
 """With fewer different values, their spread cannot show a column to be an identifier."""
@@ -22,10 +22,10 @@ _NAMES_A_ROW = re.compile(
 _PERSONAL_DETAIL = re.compile(
     r"(.*_)?((first|last|sur|fore|given|family|nach|vor|familien)_?name|initials|prenom|apellidos?|cognome|sobrenome"
     r"|dob|birth_?(date|day)|date_of_birth|geburts(datum|tag)|geboortedatum|(date|fecha|data)_d[ei]_na[sic]\w+"
-    r"|zip|(zip|post|postal)_?code|plz|postleitzahl|cod\w+_postal|address|adresse|e_?mail|(tele)?(phone|fono?))(_.*)?"
+    r"|zip|(zip|post|postal)_?code|plz|postleitzahl|cod\w+_postal|latitude|longitude|address|adresse|e_?mail|(tele)?(phone|fono?))(_.*)?"
     r"|nom|nome|nombre|naam|navn|namn"
 )
-"""Headers in common languages. Under any other, the values must show it."""
+"""What points to a person, though several may share it, in common languages. Under other headers, the values must show it."""
 _NEARLY_ALL = 0.9
 _SAMPLE_ROWS = 4000
 _FEWEST_TO_SHOW_A_COUNT = 40
@@ -48,21 +48,18 @@ def is_identifier(column: Column) -> bool:
     if column.size <= 2 < column.counts.sum():  # a yes/no column, such as `patient` against control
         return False
     is_named = not column.header or names_a_person(column) or _NAMES_A_ROW.fullmatch(column.name)
-    return bool(is_named or is_personal_detail(column) or _has_identifying_values(column))
+    return bool(is_named or _PERSONAL_DETAIL.fullmatch(column.name) or _has_identifying_values(column))
 
 
 def names_a_person(column: Column) -> bool:
     return _NAMES_A_PERSON.fullmatch(column.name) is not None
 
 
-def is_personal_detail(column: Column) -> bool:
-    """Whether the header names something that points to a person, though several people may share it."""
-    return _PERSONAL_DETAIL.fullmatch(column.name) is not None
-
-
 def may_be_names(column: Column) -> bool:
     """Text that is spread thinly over many values, as surnames and towns are. A category has a few common ones."""
-    if column.numbers is not None or column.size < FEWEST_VALUES or column.counts.mean() >= _CROWD:
+    if column.numbers is not None or column.size < FEWEST_VALUES:
+        return False
+    if column.size <= MAX_LEVELS and column.counts.mean() >= _CROWD:
         return False
     return bool(np.sort(column.counts)[-_COMMONEST_VALUES:].sum() < _COVERED_BY_A_CATEGORY * column.counts.sum())
 
@@ -78,7 +75,7 @@ def _has_identifying_values(column: Column) -> bool:
     values = column.numbers
     if values is None:
         return column.size >= max(FEWEST_VALUES, _NEARLY_ALL * column.counts.sum())
-    if not len(values) or not _are_whole(values):
+    if column.size < min(FEWEST_VALUES, max(1, column.counts.sum())) or not _are_whole(values):
         return False
     if column.size == len(column.codes) >= FEWEST_VALUES and _is_dense(values):
         return True

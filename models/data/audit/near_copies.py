@@ -17,29 +17,27 @@ _ROUNDS_OF_WEIGHTING = 3
 _TIMES_CHANCE_TO_PROVE = 10
 _TIMES_CHANCE_TO_LINK = 3
 _MOST_LINKED_BY_CHANCE = 0.15
+_LEAST_CHANGE = 0.07
+"""In standard deviations. It keeps one column from taking all the weight."""
+_LUCKY_ROWS = 3
+"""Added to what chance gives, so that a few close rows prove nothing."""
+_NO_PAIRS = np.empty((2, 0), int)
 
 
-def near_copies(columns: Sequence[Column], rows: Ints) -> tuple[Ints, Ints]:
-    """The two ends of each such pair, among these rows."""
-    columns = [
-        column for column in columns if column.is_measurement and _counts(column).max() < _MOST_TIED * len(column.codes)
-    ]
-    pairs = [np.empty((2, 0), int)]
-    if len(columns) >= _FEWEST_MEASUREMENTS and len(rows) > 2 * len(columns):
-        random = np.random.default_rng(0)
-        points = np.array([_percentiles(column, rows, random) for column in columns]).T
-        everyone = np.arange(len(rows))
-        for _ in range(1 if len(rows) <= _LARGEST_BLOCK else 3):  # each cut parts some pairs, so cut in several ways
-            for block in _blocks(points, everyone, random):
-                pairs.append(rows[block[_close_pairs(points[block], random)]])
-                if not pairs[1].size:  # the first block stands for the table
-                    return pairs[0][0], pairs[0][1]
-    starts, ends = np.hstack(pairs)
-    return starts, ends
-
-
-def _counts(column: Column) -> Ints:
-    return np.append(column.counts, column.is_gap.sum())
+def near_copies(columns: Sequence[Column], rows: Ints) -> Ints:
+    """A column for each such pair among these rows, with its two positions."""
+    columns = [each for each in columns if each.is_measurement and np.bincount(each.codes).max() < _MOST_TIED * len(each.codes)]
+    if len(columns) < _FEWEST_MEASUREMENTS or len(rows) <= 2 * len(columns):
+        return _NO_PAIRS
+    random = np.random.default_rng(0)
+    points = np.array([_percentiles(column, rows, random) for column in columns]).T
+    pairs: list[Ints] = []
+    for _ in range(1 if len(rows) <= _LARGEST_BLOCK else 3):  # each cut parts some pairs, so cut in several ways
+        for block in _blocks(points, np.arange(len(rows)), random):
+            pairs.append(rows[block[_close_pairs(points[block], random)]])
+            if not pairs[0].size:  # the first block stands for the table
+                return _NO_PAIRS
+    return np.hstack(pairs)
 
 
 def _percentiles(column: Column, rows: Ints, random: np.random.Generator) -> Floats:
@@ -65,19 +63,19 @@ def _close_pairs(points: Floats, random: np.random.Generator) -> Ints:
     points = (points - points.mean(axis=0)) / points.std(axis=0)
     points = points[:, np.abs(np.linalg.qr(points, "r").diagonal()) > _LEAST_OF_ITS_OWN * len(points) ** 0.5]
     if points.shape[1] < _FEWEST_MEASUREMENTS:
-        return np.empty((2, 0), int)
+        return _NO_PAIRS
     weighted = points
     for _ in range(_ROUNDS_OF_WEIGHTING):  # a height changes less between visits than a pressure, and counts for more
         nearest = _squared_distances(weighted).argmin(axis=1)
-        weighted = points / (np.abs(points - points[nearest]).mean(axis=0) + 0.07)
+        weighted = points / (np.abs(points - points[nearest]).mean(axis=0) + _LEAST_CHANGE)
     components = weighted @ np.linalg.svd(weighted, full_matrices=False).Vh.T
     distances = _squared_distances(weighted)
     radii = np.sort(distances.min(axis=1))
-    by_chance = np.sort(_squared_distances(random.permuted(components, axis=0)).min(axis=1)).searchsorted(radii) + 3
-    times_chance = np.arange(1, len(radii) + 1) / by_chance
-    is_linking = (times_chance >= _TIMES_CHANCE_TO_LINK) & (by_chance <= 3 + _MOST_LINKED_BY_CHANCE * len(radii))
+    by_chance = np.sort(_squared_distances(random.permuted(components, axis=0)).min(axis=1)).searchsorted(radii)
+    times_chance = np.arange(1, len(radii) + 1) / (by_chance + _LUCKY_ROWS)
+    is_linking = (times_chance >= _TIMES_CHANCE_TO_LINK) & (by_chance <= _MOST_LINKED_BY_CHANCE * len(radii))
     if times_chance.max() < _TIMES_CHANCE_TO_PROVE or not is_linking.any():
-        return np.empty((2, 0), int)
+        return _NO_PAIRS
     return np.array(np.nonzero(distances <= radii[is_linking].max()))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Ints
 from ...splits import lowest_linked
 from .column import Column, distinct_rows
-from .identifiers import FEWEST_VALUES, is_label, is_personal_detail, names_a_person
+from .identifiers import FEWEST_VALUES, is_label, names_a_person
 from .near_copies import near_copies
 
 _VISIT = r"[-_/. ][A-Za-z]*\d+$"
@@ -48,22 +48,15 @@ def find_people(columns: Sequence[Column], identifiers: Collection[str]) -> Peop
     rows = distinct_rows([column.codes for column in described])
     compared = sorted(described, key=lambda column: (not column.is_age, not column.is_measurement))[:_MOST_COMPARED]
     keys = [*columns, *filter(None, map(_without_visit, marked))]
-    likeness = {key: _likeness(key, compared, rows) for key in keys if _could_name_people(key)}
-    best = sorted((key for key in likeness if likeness[key]), key=lambda key: -likeness[key])
-    as_good = [key for key in best if likeness[key] >= _AS_GOOD * likeness[best[0]]]
-    if labels := [key for key in best if key.header in identifiers or (key in as_good and is_label(key))]:
-        return People(number_people(labels[0]), labels[0].header, tuple(key.header for key in labels))
-
-    starts, ends = near_copies(compared, rows)
+    likeness = {key: _likeness(key, compared, rows) for key in keys if _could_name_people(key, identifiers)}
+    if best := max(likeness.values(), default=0):
+        labels = [key.header for key in likeness if likeness[key] >= _AS_GOOD * best]
+        person = max(likeness, key=lambda key: likeness[key])
+        return People(number_people(person), person.header, tuple(labels))
+    pairs = near_copies(compared, rows)
     everyone = np.arange(len(described[0].codes))
-    same = everyone
-    if best:  # a measurement that never changes between visits
-        _, first_rows, people = np.unique(number_people(best[0]), return_index=True, return_inverse=True)
-        same = first_rows[people]
-    elif not len(starts):
-        return None
-    linked = lowest_linked(np.concatenate([everyone, starts]), np.concatenate([same, ends]))[everyone]
-    return People(linked, None if len(starts) else best[0].header)
+    starts, ends = np.hstack([pairs, [everyone, everyone]])
+    return People(lowest_linked(starts, ends)[everyone], None) if pairs.size else None
 
 
 def number_people(column: Column) -> Ints:
@@ -81,9 +74,11 @@ def _without_visit(column: Column) -> Column | None:
     return Column.of(column.cells.str.replace(_VISIT, ""))
 
 
-def _could_name_people(column: Column) -> bool:
-    """Many values, each in a few rows. The zeros of a calcium score are too many for one person's."""
-    if not FEWEST_VALUES <= column.size < column.counts.sum() or (column.is_age and not is_personal_detail(column)):
+def _could_name_people(column: Column, identifiers: Collection[str]) -> bool:
+    """A label with many values, each in a few rows. The zeros of a calcium score are too many for one person's."""
+    if not FEWEST_VALUES <= column.size < column.counts.sum() or column.is_age:
+        return False
+    if column.header not in identifiers and not is_label(column):
         return False
     usual = column.counts.mean()
     most = max(_LARGEST_SHARE_A_PERSON * column.counts.sum(), 3 * usual)
@@ -114,8 +109,7 @@ def _likeness(key: Column, columns: Sequence[Column], rows: Ints) -> float:
     # Neighbours must differ much as strangers do. They do not where one column is computed from the other.
     is_alike = (within < _ALIKE * between) & (between > 0.5 * far) & (between - within > _PROOF * error)
     # A town's patients share its region and its coast, but not their age or most of their measurements.
-    telling = np.array([others[0].is_age and column is others[0] for column in others])
-    telling = telling if telling.any() else np.array([column.is_measurement for column in others])
-    if is_alike.sum() < 2 or 2 * is_alike[telling].sum() < telling.sum():
+    telling = [0] if others[0].is_age else [at for at, column in enumerate(others) if column.is_measurement]
+    if is_alike.sum() < 2 or 2 * is_alike[telling].sum() < len(telling):
         return 0
     return float((1 - within[is_alike] / between[is_alike]).sum())

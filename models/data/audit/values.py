@@ -1,26 +1,18 @@
 """Finds codes that stand for unknown, values that cannot be right, and outliers."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import polars as pl
 
 from ...arrays import Floats, Ints
+from ...cells import is_never_zero, numbers
 from ...schema import Field
 from ..tables import Table, has_lost_points, table_unit
 from .column import MOST_CODES, Column
 from .result import Audit, in_rows
 
 _USUAL_CODES = (99999, 9999, -9999, 999, -999, 99, -99, -9, -1)
-_NEVER_ZERO = re.compile(
-    r"((rest(ing)?|serum|plasma|blood|total|tot|fasting|sys(tolic)?|dia(stolic)?|mean|max|peak|body|baseline)_?)*"
-    r"(pressure|[sd]?bp|systolic|diastolic|trestbps|chol(esterol)?|[lh]dl(_?c(hol(esterol)?)?)?|triglycerides?|tg"
-    r"|glucose|(blood|fasting)_?sugar|hba1c|bmi|height|weight|waist|heart_?rate|hr|pulse|creatinine|sodium|potassium|ha?emoglobin"
-    r"|albumin|platelets|ejection(_fraction)?|(lv)?ef|skin_?thickness|temperature"
-    r"|blutdruck|(tension|pres+ion)_arteri(al|elle)|cholesterin|colesterol)"
-    r"(_(s|sys(tolic)?|dia(stolic)?|level|mm_?hg|mg_?dl|mmol(_?l)?|[uµ]mol_?l|g_?d?l|kg(_?m2)?|lbs?|c?m|bpm|pct|\d))*"
-)
-"""The headers of measurements that no living person has at 0."""
 _NARROW_BAND = 2.5
 """The 95th percentile over the 5th."""
 _OUTLIER_FACTOR = 4
@@ -35,13 +27,14 @@ def find_unknown_codes(column: Column, field: Field | None) -> dict[float, int]:
     if values is None:
         return {}
     field = field if field and field.is_numeric else None
-    codes: list[float] = values[np.isin(values, _own_codes(field))].tolist()
+    own_codes = numbers(pl.Series(field.unknown_codes if field else (), dtype=pl.String))
+    codes: list[float] = np.intersect1d(values, own_codes).tolist()
     for code in np.compress(np.isin(_USUAL_CODES, values), _USUAL_CODES).tolist():
         rest = values[~np.isin(values, [code, *codes])]
         if code not in codes and _stands_apart(code, int(column.counts[values == code].sum()), rest):
             codes.append(code)
     rest = values[~np.isin(values, [0, *codes])]
-    if field is None and 0 in values and len(rest) > MOST_CODES and rest[0] > 0 and _NEVER_ZERO.fullmatch(column.name):
+    if field is None and 0 in values and len(rest) > MOST_CODES and rest[0] > 0 and is_never_zero(column.name):
         codes.append(0)
     return {code: int(column.counts[values == code].sum()) for code in sorted(codes)}
 
@@ -92,11 +85,6 @@ def _check_numbers(audit: Audit, table: Table, column: Column, field: Field | No
     if len(outside) and not field:
         audit.outliers[header] = len(outside)
         audit.add("values", f"{header!r} has an outlier {where(outside)}. It is used as it stands.", header)
-
-
-def _own_codes(field: Field | None) -> list[float]:
-    codes = field.unknown_codes if field else ()
-    return [float(code) for code in codes if re.fullmatch(r"-?\d+(\.\d+)?", code)]
 
 
 def _stands_apart(code: int, count: int, rest: Floats) -> bool:

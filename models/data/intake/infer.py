@@ -11,9 +11,8 @@ from ...arrays import Ints
 from ...cells import CellEncoder, listed, unknown_as_null
 from ...errors import InputError
 from ...schema import MAX_FIELDS, RESERVED_NAMES, Field, Level, Outcome, Schema, spelling_key
-from ..audit import Column, Finding
+from ..audit import MAX_LEVELS, Column, Finding
 
-MAX_LEVELS = 40
 FEWEST_IN_A_LEVEL = 5
 """A word that fewer people share may point to one of them, so it is never written or sent."""
 OTHER = "other"
@@ -62,7 +61,6 @@ def infer_field(column: Column, label: str, unknown_codes: Collection[float], pe
     """A name and a kind. The user, or a prior, adds units and directions."""
     name = column.name[:56] if column.name[:1].isalpha() else f"field_{column.name[:50]}".rstrip("_")
     codes = tuple(f"{code:g}" for code in unknown_codes)
-    label = f"{label} (systolic)" if column.is_pressure else label
     field = Field(name=name, kind="number", label=label[:LONGEST_LABEL], aliases=(column.header,), unknown_codes=codes)
     if is_yes_or_no(column):
         return field.model_copy(update={"kind": "boolean"})

@@ -1,12 +1,11 @@
 """Which of a table's rows are patients. Every row is either one of them or left out with its reason."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
-from ...cells import CellEncoder
 from ...errors import InputError
 from ...schema import Schema
 from ...uci import uci_schema
@@ -77,10 +76,6 @@ def read_fields(
     A few numbers past a field's limits are unknown, as is a gap in a required field. Any other bad cell is an error.
     """
     copy = table.uci.copy if table.uci else None
-    for field in (field for field in schema.fields if field.other_level and field.aliases[0] in table.cells):
-        cells = table.cells[field.aliases[0]]
-        rare = [cell for cell in cells.drop_nulls().unique() if CellEncoder(field).refuses(cell)]
-        table = replace(table, cells=table.cells.with_columns(cells.replace(rare, field.other_level)))
     interpretation = interpret(table, schema, target, copy=copy)
     encoded = encode_rows(table, interpretation)
     said = copy.notes(table.coding is not None) if copy else []
