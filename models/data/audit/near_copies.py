@@ -16,7 +16,7 @@ _LARGEST_BLOCK = 1500
 _ROUNDS_OF_WEIGHTING = 3
 _TIMES_CHANCE_TO_PROVE = 10
 _TIMES_CHANCE_TO_LINK = 3
-_MOST_LINKED_BY_CHANCE = 0.15
+_MOST_LINKED_BY_CHANCE = 0.25
 _LEAST_CHANGE = 0.07
 """In standard deviations. It keeps one column from taking all the weight."""
 _LUCKY_ROWS = 3
@@ -74,7 +74,8 @@ def _close_pairs(points: Floats, random: np.random.Generator) -> Ints:
     by_chance = np.sort(_squared_distances(random.permuted(components, axis=0)).min(axis=1)).searchsorted(radii)
     times_chance = np.arange(1, len(radii) + 1) / (by_chance + _LUCKY_ROWS)
     is_linking = (times_chance >= _TIMES_CHANCE_TO_LINK) & (by_chance <= _MOST_LINKED_BY_CHANCE * len(radii))
-    if times_chance.max() < _TIMES_CHANCE_TO_PROVE or not is_linking.any():
+    is_most_rows = is_linking[len(radii) // 2 :].any()
+    if not is_most_rows and not (is_linking & (times_chance >= _TIMES_CHANCE_TO_PROVE)).any():
         return _NO_PAIRS
     return np.array(np.nonzero(distances <= radii[is_linking].max()))
 
