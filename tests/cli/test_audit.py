@@ -31,6 +31,13 @@ def test_the_fields_are_told_with_their_columns_and_expressions(tmp_path):
     assert "resting_bp from 'SBP', cholesterol from (lipids + 1)" in done.stdout
 
 
+def test_rows_and_columns_can_be_chosen_and_no_table_is_called_free_of_leaks(tmp_path):
+    table = invented(200).with_columns(again="disease", MRN=pl.int_range(200))
+    done = run_heartfuse("audit", saved(tmp_path, table), "--where", "MRN < 150", "--include", "age,sex")
+    assert done.stdout.startswith("150 rows, with the outcome in 'disease'.\n")
+    assert all(words in done.stdout for words in ("leaves out 50 rows", "use: 'MRN'", "known before the outcome"))
+
+
 def test_a_header_that_the_terminal_cannot_show_is_no_error(tmp_path):
     path = saved(tmp_path, invented(50).rename({"disease": "décès"}))
     done = run_heartfuse("audit", path, "--target", "décès", env={"PYTHONIOENCODING": "ascii"})

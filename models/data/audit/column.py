@@ -39,6 +39,9 @@ class Column:
 
     @classmethod
     def of(cls, cells: pl.Series) -> Self:
+        sample = unknown_as_null(cells.gather_every(1 + len(cells) // _MOST_SPELLINGS)).drop_nulls()
+        if len(sample) > _MOST_SPELLINGS / 2 and not sample.str.contains(r"\d").any():  # plainly a column of words
+            return cls(cells, *_text_codes(unknown_as_null(cells)), None, np.empty(0, int))
         read = read_numbers(cells)
         values = read.values
         is_number = ~np.isnan(values)
@@ -49,8 +52,7 @@ class Column:
             if np.abs(distinct).max() < _EXACT_IN_A_FLOAT:
                 codes = distinct.searchsorted(values).astype(np.int32)
                 return cls(cells, codes, len(distinct), distinct, strays, read.unit)
-        codes, size = _text_codes(unknown_as_null(cells) if is_number.any() else words)
-        return cls(cells, codes, size, None, np.empty(0, int))
+        return cls(cells, *_text_codes(unknown_as_null(cells)), None, np.empty(0, int))
 
     @property
     def header(self) -> str:

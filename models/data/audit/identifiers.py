@@ -25,7 +25,7 @@ _PERSONAL_DETAIL = re.compile(
     r"|zip|(zip|post|postal)_?code|plz|postleitzahl|cod\w+_postal|latitude|longitude|address|adresse|e_?mail|(tele)?(phone|fono?))(_.*)?"
     r"|nom|nome|nombre|naam|navn|namn"
 )
-"""What points to a person, though several may share it, in common languages. Under other headers, the values must show it."""
+"""Headers, in common languages, of what points to a person. Under any other, the values must show it."""
 _NEARLY_ALL = 0.9
 _SAMPLE_ROWS = 4000
 _FEWEST_TO_SHOW_A_COUNT = 40

@@ -26,7 +26,9 @@ _NO_PAIRS = np.empty((2, 0), int)
 
 def near_copies(columns: Sequence[Column], rows: Ints) -> Ints:
     """A column for each such pair among these rows, with its two positions."""
-    columns = [each for each in columns if each.is_measurement and np.bincount(each.codes).max() < _MOST_TIED * len(each.codes)]
+    columns = [
+        each for each in columns if each.is_measurement and np.bincount(each.codes).max() < _MOST_TIED * len(each.codes)
+    ]
     if len(columns) < _FEWEST_MEASUREMENTS or len(rows) <= 2 * len(columns):
         return _NO_PAIRS
     random = np.random.default_rng(0)

@@ -48,15 +48,17 @@ def find_people(columns: Sequence[Column], identifiers: Collection[str]) -> Peop
     rows = distinct_rows([column.codes for column in described])
     compared = sorted(described, key=lambda column: (not column.is_age, not column.is_measurement))[:_MOST_COMPARED]
     keys = [*columns, *filter(None, map(_without_visit, marked))]
-    likeness = {key: _likeness(key, compared, rows) for key in keys if _could_name_people(key, identifiers)}
-    if best := max(likeness.values(), default=0):
-        labels = [key.header for key in likeness if likeness[key] >= _AS_GOOD * best]
-        person = max(likeness, key=lambda key: likeness[key])
-        return People(number_people(person), person.header, tuple(labels))
-    pairs = near_copies(compared, rows)
+    likeness = {key: _likeness(key, compared, rows) for key in keys if _could_name_people(key)}
+    best = sorted((key for key in likeness if likeness[key]), key=lambda key: -likeness[key])
+    as_good = [key for key in best if likeness[key] >= _AS_GOOD * likeness[best[0]]]
+    if labels := [key for key in best if key.header in identifiers or (key in as_good and is_label(key))]:
+        return People(number_people(labels[0]), labels[0].header, tuple(key.header for key in labels))
+    # With no label, a measurement that never changes between visits links rows, and so does their closeness.
     everyone = np.arange(len(described[0].codes))
-    starts, ends = np.hstack([pairs, [everyone, everyone]])
-    return People(lowest_linked(starts, ends)[everyone], None) if pairs.size else None
+    marks = number_people(best[0]) if best else everyone
+    _, first_rows, people = np.unique(marks, return_index=True, return_inverse=True)
+    starts, ends = np.hstack([[everyone, first_rows[people]], near_copies(compared, rows)])
+    return People(lowest_linked(starts, ends)[everyone], None) if (starts != ends).any() else None
 
 
 def number_people(column: Column) -> Ints:
@@ -74,11 +76,9 @@ def _without_visit(column: Column) -> Column | None:
     return Column.of(column.cells.str.replace(_VISIT, ""))
 
 
-def _could_name_people(column: Column, identifiers: Collection[str]) -> bool:
-    """A label with many values, each in a few rows. The zeros of a calcium score are too many for one person's."""
+def _could_name_people(column: Column) -> bool:
+    """Many values, each in a few rows. The zeros of a calcium score are too many for one person's."""
     if not FEWEST_VALUES <= column.size < column.counts.sum() or column.is_age:
-        return False
-    if column.header not in identifiers and not is_label(column):
         return False
     usual = column.counts.mean()
     most = max(_LARGEST_SHARE_A_PERSON * column.counts.sum(), 3 * usual)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...arrays import Ints
 from ...cells import listed
@@ -19,7 +18,6 @@ from ..audit import (
     Finding,
     Outcomes,
     Survey,
-    distinct_rows,
     examine,
     find_leak,
     outcome_header,
@@ -32,7 +30,7 @@ from ..uci_step import repair_copy
 from .fields import ColumnChoices, infer_schema, naming, narrow_schema
 from .infer import LONGEST_LABEL, on_rare_levels
 from .prior import apply_prior, prior_by_header
-from .rows import Flow, LeftOut, read_fields
+from .rows import Flow, LeftOut, choose_rows, people_of, read_fields, sites_of
 
 Purpose = Literal["train", "test", "as_given"]
 """`train` refuses leaks and tiny tables. `test` refuses leaks. `as_given` only tells, and keeps a UCI copy's faults."""
@@ -125,7 +123,7 @@ def take_in(
     survey = survey_columns(table, target, schema, [header for header in said if said[header].role == "identifier"])
     later = {header: said[header].reason for header in said if said[header].role == "outcome_or_later"}
     later |= {name: "" for name, sources in table.sources.items() if later.keys() & set(sources)}
-    flow = _choose_rows(table, survey, outcomes, purpose)
+    flow = choose_rows(table, survey, outcomes, drop_repeats=purpose != "as_given", as_uci_orders=purpose == "train")
 
     if schema:
         chosen = narrow_schema(schema, survey, choices)
@@ -143,8 +141,8 @@ def take_in(
         if field.required and purpose != "as_given":  # the tools refuse such a patient, so no figure may count one
             flow.leave_out("required", f"{field.name}, which is required, is missing or impossible", np.isnan(column))
     rows = flow.rows
-    people = _people(table, survey, choices, rows)
-    sites = _sites(table, choices.site, rows)
+    people = people_of(table, choices.people(survey), rows)
+    sites = sites_of(table, choices.site, rows)
     cohort = Cohort(chosen, np.ascontiguousarray(values[rows]), outcomes.values[rows].astype(np.int8), sites, people)
 
     audit = examine(table, survey, outcomes, list(columns.values()))
@@ -216,26 +214,6 @@ def _has_uci_outcome(table: Table, outcomes: Outcomes) -> bool:
     return bool(agrees[~np.isnan(outcomes.values)].mean() >= _NEARLY_ALL)
 
 
-def _choose_rows(table: Table, survey: Survey, outcomes: Outcomes, purpose: Purpose) -> Flow:
-    """The rows that have an outcome, less those that repeat a UCI patient."""
-    flow = Flow(table)
-    fault = "missing, or neither yes nor no" if outcomes.unclear else "missing"
-    flow.leave_out("no_outcome", f"the outcome {outcomes.header!r} is {fault}", np.isnan(outcomes.values))
-    if table.uci and purpose != "as_given":
-        who = _each_stranger_apart(table.uci.patients)
-        described = [column.codes for header, column in survey.columns.items() if header not in survey.identifiers]
-        firsts = distinct_rows([who, np.nan_to_num(outcomes.values, nan=-1).astype(int), *described])
-        flow.leave_out("repeat", "each repeats a UCI patient", ~np.isin(np.arange(len(table)), firsts))
-        if purpose == "train" and table.uci.is_whole:  # so that all copies have the same folds
-            flow.rows = flow.rows[who[flow.rows].argsort(kind="stable")]
-    return flow
-
-
-def _each_stranger_apart(patients: Ints) -> Ints:
-    """A number for each row's person: UCI's patients in their order, and then the others."""
-    return np.where(patients >= 0, patients, len(uci_cohort()) + np.arange(len(patients)))
-
-
 def _parts_of_the_outcome(
     table: Table, outcomes: Outcomes, rows: Ints, choices: ColumnChoices, later: dict[str, str]
 ) -> dict[str, str]:
@@ -250,21 +228,6 @@ def _parts_of_the_outcome(
         if settles_it or header in later or find_leak(column.cells, is_ill):
             parts[header] = f"it gives away the outcome, which is computed from it. {naming('trust', header)} keeps it"
     return parts
-
-
-def _people(table: Table, survey: Survey, choices: ColumnChoices, rows: Ints) -> Ints | None:
-    people = choices.people(survey)
-    if people is not None:
-        return people[rows]
-    people = _each_stranger_apart(table.uci.patients)[rows] if table.uci else rows
-    return people if len(np.unique(people)) < len(people) else None
-
-
-def _sites(table: Table, site: str | None, rows: Ints) -> NDArray[np.str_] | None:
-    if site is not None:
-        return table.cells[site].gather(rows).fill_null("not given").to_numpy().astype(str)
-    hospitals = uci_cohort().sites if table.uci and (table.uci.patients[rows] >= 0).all() else None
-    return None if hospitals is None or not table.uci else hospitals[table.uci.patients[rows]]
 
 
 def _on_rows(table: Table, cohort: Cohort, outcomes: Outcomes, flow: Flow, choices: ColumnChoices) -> list[Finding]:

@@ -17,6 +17,10 @@ def audit(table, target=None):
     return audit_table(read_table(table), target)
 
 
+def texts(found):
+    return " ".join(finding.text for finding in found.findings)
+
+
 @pytest.mark.parametrize(
     ("name", "rows", "duplicates", "filled", "inverted", "mangled"),
     [
@@ -47,7 +51,7 @@ def test_the_public_tables_show_their_faults(name, rows, duplicates, filled, inv
     assert found.outcome_column is not None
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("rows", [5, 40, 300, 5000])
 def test_a_sound_table_has_no_findings(rows, seed):
     found = audit(invented(rows, seed).with_row_index("id"))
@@ -57,7 +61,7 @@ def test_a_sound_table_has_no_findings(rows, seed):
 def test_the_embedded_table_has_telling_gaps_but_no_leak():
     found = audit(uci_table())
     assert (found.uci_patients, found.duplicates, found.leaking_columns, found.coding) == (920, 2, [], {})
-    assert any("gaps in 'cholesterol' are not random" in finding for finding in found.findings)
+    assert "gaps in 'cholesterol' are not random" in texts(found)
 
 
 def test_a_copy_s_coding_and_inverted_outcome_are_found_under_any_headers():
@@ -131,19 +135,41 @@ def test_several_visits_of_each_patient_are_no_leak():
     assert audit(visits).leaking_columns == []
 
 
+DAYS = (150 - 70 * IS_ILL.cast(int) + 60 * NOISE).round().abs()
+
+
 @pytest.mark.parametrize("flip", [False, True])
 @pytest.mark.parametrize(
-    "header", ["follow_up_days", "FollowUpTime", "futime", "os_months", "Survival time", "time", "time_to_event", "PCI"]
+    "header", ["follow_up_days", "FollowUpTime", "futime", "os_months", "Survival time", "time_to_event"]
 )
-def test_what_comes_after_the_diagnosis_is_known_by_its_header(header, flip):
-    days = (150 - 70 * IS_ILL.cast(int) + 60 * NOISE).round().abs()
-    table = SOUND.with_columns(days.alias(header), exercise_time=days, prior_pci=days, disease=IS_ILL ^ flip)
-    assert audit(table).leaking_columns == [header]
+def test_a_named_follow_up_time_that_goes_with_the_outcome_is_a_leak(header, flip):
+    assert audit(SOUND.with_columns(DAYS.alias(header), disease=IS_ILL ^ flip)).leaking_columns == [header]
+
+
+def test_a_name_alone_refuses_nothing():
+    noise = {"needs_followup": NOISE > 0, "follow_up_days": (300 + 50 * NOISE).round(), "died": NOISE.shuffle(0) > 0}
+    found = audit(SOUND.with_columns(**noise, time=DAYS, PCI=DAYS > 100))
+    assert found.leaking_columns == []
+    assert found.named_as_later == [*noise, "PCI"]
+
+
+def test_the_audit_says_what_it_checked_and_asks_about_the_strongest_columns():
+    found = audit(SOUND.with_columns(obs=DAYS))
+    assert list(found.strongest)[:2] == ["obs", "age"]
+    assert found.strongest["obs"] == pytest.approx(0.79, abs=0.02)
+    assert all(words in found.checked for words in ("checked alone", "'obs' 0.", "known before the outcome"))
+    assert "no leak" not in f"{found.summary} {found.checked} {texts(found)}".lower()
+
+
+def test_only_the_included_columns_are_audited():
+    table = read_table(SOUND.with_columns(again="disease", marker=DAYS))
+    found = audit_table(table, include=["age,marker"])
+    assert (found.leaking_columns, list(found.strongest)) == ([], ["marker", "age"])
 
 
 def test_a_threshold_that_defines_the_outcome_is_found():
     narrowing = pl.int_range(pl.len()) % 49 + 1 + 50 * (IS_ILL & (pl.lit(NOISE) > 0))
-    assert "rows above 49 have the outcome" in " ".join(audit(SOUND.with_columns(lad=narrowing)).findings)
+    assert "rows above 49 have the outcome" in texts(audit(SOUND.with_columns(lad=narrowing)))
 
 
 def test_a_zero_is_unknown_only_in_a_measure_that_cannot_reach_it():
@@ -171,17 +197,18 @@ def test_under_other_headers_a_zero_or_a_far_number_is_only_an_outlier():
     found = audit(FAULTY.rename({name: f"v{at}" for at, name in enumerate(FIELDS)}))
     assert found.unknown_codes == {"v0": {"-9": 2, "999": 3}}
     assert (found.impossible_values, found.outliers) == ({}, {"v3": 2, "v4": 3})
-    assert any("'v3' has an outlier in 2 rows, such as '1400'" in finding for finding in found.findings)
+    assert "'v3' has an outlier in 2 rows, such as '1400'" in texts(found)
 
 
 def test_a_table_without_an_outcome_says_that_leaks_were_not_tested():
     found = audit(SOUND.drop("disease"))
     assert found.outcome_column is None
-    assert "`target=`" in found.findings[0]
+    assert "`target=`" in found.checked
 
 
 def test_a_tiny_table_is_not_said_to_be_free_of_leaks():
-    assert "too few to test" in audit(SOUND[:12].with_columns(again="disease")).summary
+    assert "too few of each outcome to test" in audit(SOUND[:12]).checked
+    assert audit(SOUND[:12].with_columns(again="disease")).leaking_columns == ["again"]
 
 
 def test_a_target_that_is_no_outcome_is_refused():

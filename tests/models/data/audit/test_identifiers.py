@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from heartfuse.models.data import audit_table, read_table
+from heartfuse.models.data import audit_table, read_table, take_in
 from support.cohorts import visits_table
 from support.tables import invented
 
@@ -65,10 +65,64 @@ def test_a_doctor_or_a_day_is_no_person():
     )
 
 
-def test_with_no_identifier_a_measurement_that_never_changes_marks_the_person_and_stays_a_field():
+def measured_visits(people, visits, noise):
+    """Each row's person, and a table with no identifier whose outcome is the person's own and is pure chance."""
+    random = np.random.default_rng([people, visits])
+    person = random.permutation(np.repeat(np.arange(people), visits))
+
+    def measured(mean, spread, change):
+        return random.normal(random.normal(mean, spread, people)[person], change * spread).round(1)
+
+    columns = {"age": measured(58, 11, 0.06).round(), "height": measured(170, 9, 0.05), "kg": measured(80, 14, 0.1)}
+    columns |= {name: measured(130, 20, noise) for name in ("sbp", "ldl", "sodium")}
+    return person, pl.DataFrame(columns | {"event": random.integers(0, 2, people)[person]})
+
+
+@pytest.mark.parametrize(
+    ("people", "visits", "noise"), [(30, 4, 0.1), (30, 4, 0.4), (150, 2, 0.1), (150, 4, 0.4), (1200, 3, 0.1)]
+)
+def test_with_no_identifier_near_copies_are_one_person_s(people, visits, noise):
+    person, table = measured_visits(people, visits, noise)
+    groups = take_in(read_table(table), target="event", purpose="test").cohort.groups
+    parted = sum(len(set(groups[person == each])) > 1 for each in range(people))
+    assert parted <= 0.25 * people
+    assert len(set(groups)) >= 0.7 * people
+
+
+def test_with_no_identifier_measurements_that_never_change_mark_the_person_and_stay_fields():
     table = visits_table(60, 5).with_columns(bmi=pl.lit(pl.Series(RANDOM.normal(27, 4, 60).round(2))).gather("person"))
     found = audit(table.drop("person"))
-    assert (found.identifiers, found.person_column) == ([], "bmi")
+    assert found.identifiers == []
+    assert 45 <= found.people <= 66
+
+
+@pytest.mark.parametrize("age", ["age", "wiek"])
+def test_a_town_is_no_person_though_its_patients_share_a_region(age):
+    town = pl.Series(RANDOM.integers(0, 20, 240))
+    places = {"town": "Town " + town.cast(str), "region": town % 6, "coast": town % 2, "altitude": town * 37 % 101}
+    found = audit(invented(240).rename({"age": age}).with_columns(**places), "disease")
+    assert (found.people, found.identifiers, found.possible_names) == (None, [], ["town"])
+
+
+@pytest.mark.parametrize("header", ["Nachname", "Prénom", "Fecha de nacimiento", "PLZ", "Post code", "Telefon"])
+def test_a_personal_detail_is_known_by_its_header(header):
+    table = invented(200).with_columns(pl.Series(header, RANDOM.integers(1000, 1012, 200)))
+    assert audit(table, "disease").identifiers == [header]
+
+
+DETAILS = {
+    "surnames": RANDOM.choice([f"{letter}ova" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"], 300),
+    "birth dates": [f"19{30 + day % 50}-{1 + day % 12:02}-{1 + day % 28:02}" for day in RANDOM.integers(0, 900, 300)],
+    "six-digit dates": [(30 + day % 47) * 10_000 + (1 + day % 12) * 100 + 7 for day in RANDOM.integers(0, 900, 300)],
+    "postcodes": RANDOM.choice([10_100, 24_500, 80_300], 300) + RANDOM.integers(0, 400, 300),
+    "telephones": RANDOM.integers(5_550_000, 5_560_000, 300),
+}
+
+
+@pytest.mark.parametrize("kind", DETAILS)
+def test_a_personal_detail_is_known_by_its_values_under_any_header(kind):
+    found = audit(invented(300).with_columns(pl.Series("项目", DETAILS[kind])), "disease")
+    assert ([*found.identifiers, *found.possible_names], found.people) == (["项目"], None)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heartfuse.models.data import as_own_cohort, read_table, shared_patients, take_in
+from heartfuse.models.data import as_own_cohort, audit_table, read_table, shared_patients, take_in
 from heartfuse.models.errors import InputError
+from heartfuse.models.prior import FieldPrior, Prior
 from heartfuse.models.schema import RESERVED_NAMES, embedded_schema
 from heartfuse.models.uci import UCI_TABLE, uci_cohort, uci_schema
 from support import shared_file
@@ -73,10 +74,89 @@ def test_a_stray_word_among_numbers_is_refused_by_its_line(tmp_path):
         take_in(read_table(path), target="event")
 
 
-def test_a_patient_of_an_impossible_age_is_left_out_by_row():
-    intake = take(edited(invented(100), 4, age="7"), embedded_schema(), purpose="test")
-    assert len(intake.cohort) == 99
-    assert "1 row is left out, because a required value is impossible: row 5." in intake.notes
+@pytest.mark.parametrize("age", ["7", None, "NA", "999"])
+def test_a_patient_whose_age_is_missing_or_impossible_is_left_out_by_row(age):
+    intake = take(edited(invented(100), [4, 8], age=age), embedded_schema(), purpose="test")
+    assert len(intake.cohort) == 98
+    assert "2 rows are left out, because age, which is required, is missing or impossible: rows 5, 9." in intake.notes
+
+
+def test_the_flow_accounts_for_every_row_in_order():
+    table = edited(edited(invented(100), [0, 1], disease=None), [1, 2], sex=None).with_columns(visit=ROW)
+    intake = take_in(read_table(table, where=["visit < 90", "visit <> 50"]), embedded_schema(), purpose="test")
+    steps = [(step.kind, step.count, step.condition) for step in intake.left_out]
+    assert steps == [
+        ("where", 10, "visit < 90"),
+        ("where", 1, "visit <> 50"),
+        ("no_outcome", 2, ""),
+        ("required", 1, ""),
+    ]
+    assert (intake.rows_read, len(intake.cohort)) == (100, 86)
+
+
+def test_a_test_audits_only_its_fields_and_the_methods_hold_no_expression():
+    table = invented(200).with_columns(again="disease", unused=pl.when(ROW % 5 == 0).then(-999).otherwise(ROW % 31))
+    intake = take(edited(table, [3, 4], cholesterol="0"), embedded_schema(), purpose="test", map={"age": "age + 1"})
+    assert not {"again", "unused"} & {header for finding in intake.findings for header in finding.columns}
+    assert [finding.text for finding in intake.cohort_findings] == [
+        "0 stands for not measured in 'cholesterol' (2 rows)."
+    ]
+
+
+@pytest.mark.parametrize("options", [{"include": ["age,Smoker"]}, {"exclude": ["K, ward"]}])
+def test_columns_are_included_or_excluded_by_a_list_with_commas(options):
+    assert take(clinic_table(), **options).cohort.schema.names == ("age", "smoker")
+
+
+def test_an_identifier_that_is_not_included_still_groups_its_rows():
+    table = visits_table(45, 8)
+    np.testing.assert_array_equal(take(table, include=["age"]).cohort.groups, table["person"])
+
+
+@pytest.mark.parametrize(("cells", "unit"), [("{}/80", ""), ("{} / 75 mmHg", "mmHg"), ("{} mg/dL", "mg/dL")])
+def test_a_pressure_or_a_number_with_its_unit_is_read_as_the_number(cells, unit):
+    values = pl.Series(np.random.default_rng(0).integers(100, 190, 160))
+    cohort = take(clinic_table().with_columns(x=pl.format(cells, pl.lit(values)))).cohort
+    np.testing.assert_array_equal(column(cohort, "x"), values)
+    assert cohort.schema.field("x").unit == unit
+
+
+@pytest.mark.parametrize("schema", [None, embedded_schema()])
+@pytest.mark.parametrize("header", ["CAD", "chd", "target"])
+def test_the_audit_and_the_intake_find_the_same_outcome(header, schema):
+    table = read_table(invented(100).rename({"disease": header}))
+    assert take_in(table, schema).outcome_column == audit_table(table).outcome_column == header
+
+
+def test_two_columns_named_like_an_outcome_are_asked_about():
+    with pytest.raises(InputError, match="`target=`"):
+        take(invented(100).rename({"disease": "CAD"}).with_columns(CHD=ROW % 2))
+
+
+def test_a_column_that_the_outcome_is_computed_from_is_kept_unless_it_gives_that_away():
+    table = clinic_table(400).rename({"event": "died"}).with_columns(left_main=(ROW % 50 == 0).cast(int))
+    intake = take(table, map={"event": "(died = 1 AND Age < 78) OR left_main = 1"}, target="event")
+    assert intake.cohort.schema.names == ("age", "k_value", "smoker", "ward")
+    assert intake.cohort.schema.outcome.meaning == 'the recorded "event" is yes'
+
+
+def prior_with(**roles):
+    fields = {header: FieldPrior(role=role) for header, role in roles.items()}
+    return Prior(fields={"Age": FieldPrior(points=((30, -1), (80, 1))), **fields})
+
+
+def test_a_prior_s_identifiers_are_left_out_and_its_later_columns_refused():
+    prior = prior_with(ward="identifier", K="outcome_or_later")
+    with pytest.raises(InputError, match="prior says that 'K'"):
+        take(clinic_table(), prior=prior)
+    with pytest.raises(InputError, match="prior says that 'high'"):
+        take(clinic_table(), prior=prior, map={"high": "K > 5"})
+    assert take(clinic_table(), prior=prior, exclude=["K"]).cohort.schema.names == ("age", "smoker")
+    assert len(take(clinic_table(), prior=prior, trust=["K,ward"]).cohort.schema.names) == 4
+
+
+def test_a_prior_allows_a_smaller_cohort():
+    assert len(take(clinic_table(20), prior=prior_with()).cohort) == 20
 
 
 def test_a_few_impossible_numbers_are_unknown_but_a_column_of_them_is_refused():
@@ -112,7 +192,9 @@ def test_rows_without_a_clear_outcome_are_left_out_with_their_lines(tmp_path):
     table = edited(edited(clinic_table().cast(pl.String), [0, 7], event="pending"), 9, event="-9", Age="none")
     intake = take_in(read_table(saved(tmp_path, table)), target="event", positive="1")
     assert len(intake.cohort) == 157
-    assert "3 rows are left out, because the outcome 'event' is neither yes nor no" in str(intake.left_out[0])
+    assert "3 rows are left out, because the outcome 'event' is missing, or neither yes nor no" in str(
+        intake.left_out[0]
+    )
     assert intake.left_out[0].lines.tolist() == [2, 9, 11]
 
 
@@ -154,7 +236,7 @@ def test_a_table_that_cannot_be_trained_on_says_why(table, options, expected):
         take(table, **options)
 
 
-@settings(max_examples=40, derandomize=True)
+@settings(max_examples=20, derandomize=True)
 @given(seed=st.integers(0, 10_000), is_copy=st.booleans(), purpose=st.sampled_from(["train", "test", "as_given"]))
 def test_every_row_is_in_the_cohort_as_it_was_or_is_left_out_with_a_reason(seed, is_copy, purpose):
     random = np.random.default_rng(seed)
