@@ -47,7 +47,7 @@ def _described_property(field: Field) -> JsonSchema:
     sentences += [f"{level.name}: {level.meaning}." for level in field.levels if level.meaning]
     if field.panel and not field.required:
         sentences.append(f"Only after the {field.panel}.")
-    described = _choice(field, lists_levels=True) if field.levels else {"type": field.kind}
+    described: JsonSchema = _choice(field, lists_levels=True) if field.levels else {"type": field.kind}
     if description := " ".join(filter(None, sentences)):
         described["description"] = description
     for keyword, limit in (("minimum", field.low), ("maximum", field.high)):

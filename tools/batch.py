@@ -117,8 +117,8 @@ def score_patients(
     scored = _results(assessed, accepted, disagreements, unknown_for_all)
 
     warnings: list[str] = []
-    for verdict, is_fused in dict.fromkeys((each.verdict, isinstance(each, FusedPatient)) for each in scored):
-        warnings += verdict_warnings(bundle, verdict, is_fused=is_fused)
+    for each in {(each.verdict, type(each)): each for each in scored}.values():
+        warnings += verdict_warnings(bundle, each.verdict, is_fused=isinstance(each, FusedPatient))
     if refused := len(patients) - len(accepted):
         warnings.append(f"{refused} of {len(patients)} patients could not be scored: see their errors.")
     in_order = iter(scored)

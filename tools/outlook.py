@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..models.arrays import Floats, Ints, reported, sigmoid
-from ..models.bundle import Bundle, add_up
+from ..models.bundle import Bundle, Steps, add_up
 from ..models.guidelines import HISTORY, IMAGING, STRESS_SHIFTS, TEST_TITLES, Findings, Plan
 from ..models.record import Record
 from ..models.schema import Field, Role
@@ -75,7 +75,7 @@ class Outlook:
     def triage(self, fused: float | None, shift: float) -> Triage:
         """Of the patient, who is first. After a test, also of each value tried, which may change the advice."""
         count = len(self._rows) if self.bundle.guideline and self._has_had_a_test else 1
-        steps = {kind: added[:count] for kind, added in self._steps.items()}
+        steps: Steps = {kind: added[:count] for kind, added in self._steps.items()}
         if fused is None:
             return triage(self.bundle, self._rows[:count], steps)
         all_fused = np.append(fused, reported(sigmoid(self._log_odds[1:count] + shift)))

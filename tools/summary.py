@@ -21,7 +21,9 @@ def summarise(patient: Triage, duke_score: float | None, about_judgement: Sequen
     bundle = patient.bundle
     plan = patient.plan(0)
     estimate = f"The estimated probability that {bundle.schema.outcome.meaning} is {percent(patient.probabilities[0])}"
-    if category := patient.category(0):
+    category = patient.category(0)
+    would_reassure_wrongly = category in ("very_low", "low") and plan is not None and not plan.may_be_unlikely
+    if category and not would_reassure_wrongly:
         estimate += f" ({category.replace('_', ' ')})"
     if bundle.prevalence is not None:
         estimate += f", at a prevalence of {100 * bundle.prevalence:g}%"

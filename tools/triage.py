@@ -40,7 +40,7 @@ class Triage:
 
     def first(self) -> "Triage":
         """Of the first patient alone."""
-        steps = {kind: added[:1] for kind, added in self.steps.items()}
+        steps: Steps = {kind: added[:1] for kind, added in self.steps.items()}
         arrays = (self.served[:1], self.probabilities[:1], self.is_fused[:1])
         return Triage(self.bundle, self.rows[:1], steps, *arrays, self.plans, self.plan_of_row[:1])
 

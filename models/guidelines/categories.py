@@ -10,12 +10,12 @@ Category = Literal["very_low", "low", "moderate", "high", "very_high"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 CATEGORY_EDGES = (0.05, 0.15, 0.5, 0.85)
 """Each edge belongs to the category below it."""
-_EDGES = np.array(CATEGORY_EDGES)
+_EDGES = np.array(CATEGORY_EDGES)[:, None]
 
 
 def category_positions(probabilities: Floats) -> Ints:
     """Each probability's category, as its position in CATEGORIES."""
-    return _EDGES.searchsorted(probabilities)
+    return (probabilities > _EDGES).sum(axis=0, dtype=np.int8)  # several times quicker than a search
 
 
 def category_range(category: Category, last: Category | None = None) -> str:

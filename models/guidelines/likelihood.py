@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Bools, Floats, logit, sigmoid
+from ..arrays import Floats, logit, sigmoid
 from ..schema import Role, Schema, Setting
 from . import published
 from .findings import ATYPICAL, CLEAR, NON_ANGINAL, RISK_FACTORS, TYPICAL, Findings
@@ -115,7 +115,7 @@ def _consortium(findings: Findings) -> Floats:
         "setting_high": 1,
         **dict(zip(CONSORTIUM_FACTORS, _usual_if_unknown(findings), strict=True)),
     }
-    has_no_factor: Bools = np.isnan(_factors(findings, CONSORTIUM_FACTORS)).all(axis=0)
+    has_no_factor = np.isnan(_factors(findings, CONSORTIUM_FACTORS)).all(axis=0)
     basic, clinical, with_calcium = (
         published.log_odds(model, terms) for model in ("cadc_basic", "cadc_clinical", "cadc_clinical_ccs")
     )

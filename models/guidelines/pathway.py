@@ -218,7 +218,7 @@ def _is_ruled_out(patient: Situation) -> bool:
 
 
 def _doubt(patient: Situation, normal_result: str) -> str:
-    but_for = " but for the language model's judgement" if patient.is_lowered_unsafely else ""
+    but_for = " but for the language model's judgement" if patient.category in ("very_low", "low") else ""
     return f"the likelihood is {category_range('moderate', 'very_high')}{but_for}, even after {normal_result}"
 
 

@@ -79,7 +79,8 @@ def _disagreement(patient: Situation) -> str | None:
     is_abnormal: dict[str, bool] = {}
     if patient.has_clear_ct or patient.has_obstructive_ct:
         is_abnormal["CT angiography"] = patient.has_obstructive_ct
-    is_settled = patient.ct == "moderate" and patient.ffr == "normal"  # the usual answer to an intermediate narrowing
+    # A normal FFR-CT is the usual answer to an intermediate narrowing.
+    is_settled = patient.ct == "moderate" and patient.ffr == "normal" and not patient.has_abnormal_stress
     if patient.ffr != "not_done" and not is_settled:
         is_abnormal["FFR-CT"] = patient.ffr == "abnormal"
     if patient.stress != "not_done":

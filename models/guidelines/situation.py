@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Floats, Ints
 from .categories import CATEGORY_EDGES, Category, category_positions
 from .findings import ABNORMAL_FFR, CLEAR, MUCH_CALCIUM, OBSTRUCTIVE, TYPICAL, Findings
 from .likelihood import risk_factor_likelihood
@@ -46,8 +46,7 @@ class Situation(NamedTuple):
     category: Category
     lowered_by: Literal["nothing", "measurements", "no_calcium", "judgement"]
     """Weak evidence that took the likelihood down from `lowered_from`."""
-    lowered_from: Literal["low", "moderate"]
-    """`moderate` stands for any likelihood over 15%."""
+    lowered_from: Category
     pressure: Literal["very_low", "safe", "very_high", "unknown"]
     has_st_t_changes: bool
     treadmill: Literal["not_done", "normal", "abnormal"]
@@ -94,9 +93,9 @@ class Situation(NamedTuple):
 
     @property
     def is_lowered_unsafely(self) -> bool:
-        """Whether the likelihood is low only through evidence that cannot rule disease out for this patient."""
+        """Whether the likelihood is as low as it is only through evidence that cannot rule disease out for this patient."""
         if self.lowered_by == "measurements":
-            return self.lowered_from == "moderate" or self.has_unreadable_treadmill
+            return self.lowered_from != "low" or self.has_unreadable_treadmill
         return self.lowered_by != "nothing"
 
 
@@ -113,7 +112,7 @@ class Likelihoods(NamedTuple):
 def situations(findings: Findings, likelihoods: Likelihoods) -> tuple[list[Situation], Ints]:
     """The distinct situations, and each patient's position among them."""
     codes = _codes(findings, likelihoods)
-    keys = np.ravel_multi_index([codes[name] for name in _OPTIONS], _SHAPE)
+    keys = np.asarray(np.ravel_multi_index([codes[name] for name in _OPTIONS], _SHAPE))
     if len(keys) == 1:
         return [_situation(int(keys[0]))], np.zeros(1, np.intp)
     distinct, positions = np.unique(keys, return_inverse=True)
@@ -130,14 +129,15 @@ def duke_scores(findings: Findings, minutes: float = math.nan, angina_index: Flo
 def _codes(findings: Findings, likelihoods: Likelihoods) -> dict[str, Any]:
     youngest, oldest = COVERED_AGES
     settings = findings.schema.guideline
-    lowered_by, is_from_moderate = _lowering(findings, likelihoods)
+    category = category_positions(likelihoods.final)
+    lowered_by, lowered_from = _lowering(findings, likelihoods, category)
     return {
         "is_referred": settings is not None and settings.setting == "angiography",
         "age": _band(findings["age"], youngest, YOUNG_UNDER, OLDER_FROM, oldest + 1),
         "symptom": np.where(findings.is_mainly_breathless, TYPICAL + 1, findings.pain_points),
-        "category": category_positions(likelihoods.final),
+        "category": category,
         "lowered_by": lowered_by,
-        "lowered_from": is_from_moderate,
+        "lowered_from": lowered_from,
         "pressure": _band(findings["pressure"], *SAFE_PRESSURES, np.inf),
         "has_st_t_changes": findings.is_any_of("resting_ecg", "st_t_abnormality"),
         "treadmill": findings.had_treadmill.astype(int) + findings.has_abnormal_treadmill,
@@ -171,23 +171,25 @@ def _duke_risk(findings: Findings) -> Ints:
     return (np.array(readings) < HIGH_RISK_DUKE).sum(axis=0)
 
 
-def _lowering(findings: Findings, likelihoods: Likelihoods) -> tuple[Ints, Bools]:
-    """The codes of `lowered_by` and `lowered_from`. A fall from over 15% is named before one from over 5%."""
-    very_low, low = CATEGORY_EDGES[:2]
+def _lowering(findings: Findings, likelihoods: Likelihoods, category: Ints) -> tuple[Ints, Ints]:
+    """The codes of `lowered_by` and `lowered_from`. Of several causes, that which lowered it from highest is named."""
     is_untested = ~findings.has_imaging_result
     is_young_with_no_calcium = (findings["calcium"] < 1) & (findings["age"] < YOUNG_UNDER)
     is_calcium_weak = is_young_with_no_calcium & (findings.pain_points == TYPICAL) & is_untested
-
-    before = np.zeros((3, len(findings.rows)))
-    before[0] = likelihoods.unmeasured * is_untested
+    before = {"measurements": likelihoods.unmeasured * is_untested}
     if is_calcium_weak.any():
-        before[1] = risk_factor_likelihood(findings) * is_calcium_weak
-    before[2] = likelihoods.served * (likelihoods.served > low)
+        before["no_calcium"] = risk_factor_likelihood(findings) * is_calcium_weak
+    if likelihoods.final is not likelihoods.served:
+        before["judgement"] = likelihoods.served * (likelihoods.served > CATEGORY_EDGES[1])
 
-    causes = np.array([[1], [2], [3]], np.int8)
-    from_low = (causes * (before > very_low)).max(axis=0) * (likelihoods.final <= very_low)
-    from_moderate = (causes * (before > low)).max(axis=0) * (likelihoods.final <= low)
-    return np.where(from_moderate, from_moderate, from_low), from_moderate > 0
+    lowered_by = np.zeros_like(category)
+    lowered_from = np.zeros_like(category)
+    for cause, likelihood in before.items():
+        earlier = category_positions(likelihood)
+        is_cause = (earlier > category) & (earlier >= lowered_from)
+        np.putmask(lowered_by, is_cause, _OPTIONS["lowered_by"].index(cause))
+        np.putmask(lowered_from, is_cause, earlier)
+    return lowered_by, lowered_from
 
 
 @lru_cache(maxsize=1 << 16)

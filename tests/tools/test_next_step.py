@@ -314,3 +314,10 @@ def test_another_guideline_gives_its_own_advice_from_the_same_probability(score,
     assert (steps_of(result), result.guideline) == (expected, guideline)
     assert result.probability == score(patient).probability
     assert "class" not in advice_of(result)
+
+
+def test_under_nice_a_judgement_does_not_undo_a_review_that_the_served_probability_calls_for(bundle):
+    patient = MAN | {"chest_pain": "non_anginal"}
+    for judgement in (0.9, 0.1, 0.01):
+        result = fuse_judgement(bundle, patient, judgement, 0.8, guideline="nice")
+        assert steps_of(result) == ["specialist_review"]
