@@ -93,7 +93,7 @@ class Situation(NamedTuple):
 
     @property
     def is_lowered_unsafely(self) -> bool:
-        """Whether the likelihood is as low as it is only through evidence that cannot rule disease out for this patient."""
+        """Whether the likelihood was lowered by evidence that cannot rule disease out for this patient."""
         if self.lowered_by == "measurements":
             return self.lowered_from != "low" or self.has_unreadable_treadmill
         return self.lowered_by != "nothing"
