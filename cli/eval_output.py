@@ -11,11 +11,14 @@ from ..eval.analysis import Comparison, NotesSummary, Summary, alarms, findings,
 from ..eval.report import (
     AT_THRESHOLD,
     Cell,
+    FlowChart,
     TextTable,
     category_table,
     changes_table,
     comparison_findings,
     comparison_subtitle,
+    complete_cases_table,
+    describe_learning_curve,
     faithfulness_table,
     flips_in_words,
     flips_table,
@@ -25,6 +28,7 @@ from ..eval.report import (
     subtitle,
     usage_in_words,
 )
+from ..eval.results import ComparedRuns
 from ..eval.runs import REPORT
 from ..models.errors import HeartfuseError
 from ..models.measures import METRICS
@@ -50,6 +54,8 @@ def show_evaluation(evaluation: Evaluation | NotesEvaluation, as_json: bool) -> 
         _show_notes_as_text(summary)
     else:
         _show_as_text(summary)
+    for sentence in evaluation.kept_files:
+        messages.print(printable(sentence))
     messages.print(f"The run is in {folder}. Open {folder / REPORT} in a browser.")
     if _has_no_answer(summary):
         raise HeartfuseError(printable(f"No patient got an answer. {next(iter(summary.failure_causes))}"))
@@ -58,11 +64,13 @@ def show_evaluation(evaluation: Evaluation | NotesEvaluation, as_json: bool) -> 
         raise typer.Exit(UNDER_MINIMUM)
 
 
-def show_comparison(comparison: Comparison, folder: Path | None, as_json: bool) -> None:
+def show_comparison(comparison: ComparedRuns, folder: Path | None, as_json: bool) -> None:
     if as_json:
         print(comparison.model_dump_json(indent=1))
     else:
         _show_comparison_as_text(comparison)
+    for sentence in comparison.kept_files:
+        messages.print(printable(sentence))
     if folder:
         messages.print(f"The figures are in {folder}. Open {folder / REPORT} in a browser.")
     elif not as_json:
@@ -96,14 +104,21 @@ def _show_as_text(summary: Summary) -> None:
     say(f"{summary.title}: {subtitle(summary)}\n", "bold")
     for finding in findings(summary):
         say(f"{finding}\n")
-    show(performance_table(summary.systems, _FIT_80_COLUMNS))
+    show(performance_table(summary.systems, summary.titles, _FIT_80_COLUMNS))
     show(_calls(summary))
-    show(category_table(summary, summary.roles.final))
+    if summary.complete_cases.systems:
+        show(complete_cases_table(summary, ["auc", "brier"]))
+    roles = summary.roles
+    show(category_table(summary, roles.headline if roles.headline in summary.categories else roles.served))
+    if summary.flow and summary.flow.exclusions:
+        show(FlowChart(summary.flow).table())
+    if summary.learning_curve:
+        say(f"{describe_learning_curve(summary.learning_curve)}\n")
     if faults := faithfulness_table(summary.faithfulness):
         show(faults)
     for topic, text in llm_findings(summary).items():
         say(f"{topic}. {as_flags(text)}\n")
-    for note in summary.notes:
+    for note in [*summary.notes, *summary.reading_notes]:
         say(f"{as_flags(note)}\n", "dim")
 
 
@@ -120,12 +135,14 @@ def _show_comparison_as_text(comparison: Comparison) -> None:
     say(f"{comparison_subtitle(comparison)}\n", "bold")
     for finding in comparison_findings(comparison):
         say(f"{as_flags(finding)}\n")
-    show(performance_table(comparison.figures, _FIT_80_COLUMNS))
-    show(paired_table(comparison.pairs))
+    show(performance_table(comparison.figures, comparison.titles, _FIT_80_COLUMNS))
+    show(paired_table(comparison.pairs, comparison.titles, ["auc", "brier", "accuracy"]))
     changes = changes_table(comparison)
     if len(comparison.systems) > 1:
         show(changes)
-    say(f"{changes.note} {flips_in_words(comparison)}\n")
+    if len(comparison.runs) > 1:
+        say(changes.note)
+    say(f"{flips_in_words(comparison)}\n")
     if comparison.flipped:
         show(flips_table(comparison))
     for note in comparison.notes:
@@ -140,12 +157,15 @@ def _has_no_answer(summary: Summary | NotesSummary) -> bool:
 
 def _calls(summary: Summary) -> TextTable:
     """The page's table for the threshold is too wide here, so this one has the chief systems as its columns."""
-    systems = [name for name in [*summary.roles.answers, "guideline"] if name in summary.systems]
+    roles = summary.roles
+    systems = [name for name in dict.fromkeys((roles.served, roles.headline, "guideline")) if name in summary.systems]
     rows = [
         [METRICS[metric].title, *(in_full(summary.systems[name][metric], metric) for name in systems)]
-        for metric in (*AT_THRESHOLD, "accuracy")
+        for metric in (*AT_THRESHOLD, "accuracy", "net_benefit")
     ]
-    return TextTable(f"At a threshold of {summary.threshold:g}", ["", *systems], rows)
+    return TextTable(
+        f"At a threshold of {summary.threshold:g}", ["", *(summary.titles[name] for name in systems)], rows
+    )
 
 
 def _as_text(cell: Cell, layout: str) -> str:

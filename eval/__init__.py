@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .evaluation import compare, evaluate, rescore
+    from .comparing import compare
+    from .evaluation import evaluate, rescore
     from .optimiser import optimise
     from .results import Evaluation, NotesEvaluation
 
@@ -13,7 +14,7 @@ __all__ = ["Evaluation", "NotesEvaluation", "compare", "evaluate", "optimise", "
 _MODULES = {
     "Evaluation": "results",
     "NotesEvaluation": "results",
-    "compare": "evaluation",
+    "compare": "comparing",
     "evaluate": "evaluation",
     "optimise": "optimiser",
     "rescore": "evaluation",

@@ -1,29 +1,24 @@
-"""`evaluate`, `rescore` and `compare`: the Python API, of which the commands are thin callers."""
+"""`evaluate` and `rescore`: the Python API, of which the commands are thin callers."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from ..models.errors import InputError
 from ..models.progress import silent
-from .analysis import Minimum, ScoredRun, compare_runs, pair_runs
+from .analysis import Minimum
 from .answering import ask, questions_to_ask, without_asking, without_tuned_patients
 from .folds import SplitFolds, Workers
 from .keywords import Keywords, Names
 from .llm import DryRun
 from .options import as_list, held_out_for, read_options
-from .report import comparison_files
-from .results import BaseEvaluation, ComparedRuns, Evaluation, NotesEvaluation
-from .runs import Run, destination, find_run, load_exchanges, load_run, save_comparison, save_results
+from .results import Evaluation, NotesEvaluation
+from .runs import Run, destination, find_run, load_exchanges, load_run, save_results
 from .strategies import Prompting, is_agent
 
 _NO_CURVE = "`learning_curve=True` trains models, so it takes `data=` and no `test=` or calibrated model."
-
-AnyRun = Evaluation | NotesEvaluation | str | Path
-"""A run in memory, its folder, or its name in the data folder."""
-Runs = AnyRun | list[AnyRun] | tuple[AnyRun, ...] | Mapping[str, AnyRun]
 
 
 def evaluate(**options: Unpack[Keywords]) -> Evaluation | NotesEvaluation | DryRun:
@@ -155,25 +150,6 @@ def rescore(run: str | Path, *, fail_under: Names | float = ()) -> Evaluation | 
     return evaluation
 
 
-def compare(*runs: Runs, system: str | None = None, out: str | Path | None = None) -> ComparedRuns:
-    """Pairs runs on the patients that they share. To choose their labels, give them as a dict.
-
-    With `out`, the comparison is also written to that folder.
-    """
-    labelled: dict[str, ScoredRun] = {}
-    for label, run in _with_labels(runs):
-        if label in labelled:
-            label = f"{label} ({len(labelled) + 1})"
-        labelled[label] = _scored(run)
-    if len(labelled) < 2:
-        raise InputError("A comparison takes two or more runs.")
-    pairing = pair_runs(labelled)
-    comparison = compare_runs(pairing, system)
-    if out is not None:
-        save_comparison(Path(out), comparison_files(comparison, pairing))
-    return ComparedRuns(**vars(comparison))
-
-
 def _read_minimums(fail_under: Names | float) -> list[Minimum]:
     return [Minimum.parse(str(each)) for each in as_list(fail_under)]
 
@@ -181,34 +157,6 @@ def _read_minimums(fail_under: Names | float) -> list[Minimum]:
 def _with_figures(run: Run, minimums: list[Minimum]) -> Evaluation | NotesEvaluation:
     kind = NotesEvaluation if run.manifest.source == "notes" else Evaluation
     return kind(run, minimums=minimums)
-
-
-def _with_labels(given: Sequence[Runs]) -> list[tuple[str, AnyRun]]:
-    """Unless it is given one, a run's label is its folder's name, or its number."""
-    labelled: list[tuple[str, AnyRun]] = []
-    for runs in given:
-        if isinstance(runs, Mapping):
-            labelled += [(str(label), _as_run(run)) for label, run in runs.items()]
-            continue
-        for run in map(_as_run, runs if isinstance(runs, list | tuple) else [runs]):
-            folder = run.folder if isinstance(run, BaseEvaluation) else Path(run)
-            labelled.append((folder.resolve().name if folder else f"run {len(labelled) + 1}", run))
-    return labelled
-
-
-def _as_run(given: object) -> AnyRun:
-    if not isinstance(given, AnyRun):
-        raise InputError(
-            f"compare takes evaluations, or their folders or names, not a {type(given).__name__}. Evaluate a frame "
-            "first, with `evaluate(test=frame)`; `baseline=` there compares its own columns of probabilities."
-        )
-    return given
-
-
-def _scored(run: AnyRun) -> ScoredRun:
-    if isinstance(run, Evaluation):
-        return run.scored
-    return ScoredRun(run.run if isinstance(run, NotesEvaluation) else load_run(find_run(run)))
 
 
 def _refuse_unknown(options: Mapping[str, Any]) -> None:

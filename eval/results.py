@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup
+from pydantic import Field
 
 from .analysis import (
     Comparison,
@@ -116,7 +117,9 @@ class Evaluation(BaseEvaluation):
 
     def _repr_html_(self) -> str:
         summary = self.summary
-        return _as_html(performance_table(summary.systems), [summary.conclusion, *self.shortfalls, *summary.notes])
+        return _as_html(
+            performance_table(summary.systems, summary.titles), [summary.conclusion, *self.shortfalls, *summary.notes]
+        )
 
 
 class NotesEvaluation(BaseEvaluation):
@@ -138,8 +141,11 @@ class NotesEvaluation(BaseEvaluation):
 class ComparedRuns(Comparison):
     """Runs paired on the patients that they share. A notebook shows it as a table."""
 
+    kept_files: list[str] = Field(default_factory=list[str], exclude=True)
+    """A sentence for each file of the user's that was kept in the place of a result."""
+
     def _repr_html_(self) -> str:
-        return _as_html(performance_table(self.figures), [self.conclusion, *self.notes])
+        return _as_html(performance_table(self.figures, self.titles), [self.conclusion, *self.notes])
 
 
 def _as_html(table: TextTable | None, paragraphs: Sequence[str]) -> str:

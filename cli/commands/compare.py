@@ -10,18 +10,25 @@ from ..options import JsonOption
 
 def command(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN RUN...", help="Two or more runs. Each is tested against the first.")
+        list[Path], typer.Argument(metavar="RUN...", help="The runs. Each is tested against those before it.")
     ],
     system: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The system to compare; fused if every run has it, else served.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A system to show, or LABEL:NAME for one run's. May be repeated. By default, each run's own answer.",
+        ),
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name for each run in the figures, in their order.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="DIR", help="A folder for the comparison's page and figures.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare runs on the patients that they share, and list those whose call flipped."""
+    """Compare runs, or their systems, on the patients that they share."""
     from ...eval import compare
     from ..eval_output import show_comparison
 
-    show_comparison(compare(*runs, system=system, out=out), out, as_json)
+    show_comparison(compare(*runs, system=system, label=label or (), out=out), out, as_json)

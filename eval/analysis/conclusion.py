@@ -1,8 +1,10 @@
 """The sentences that a reader must see before any table."""
 
-from ...models.measures import Estimate
-from .summary import Summary, WeakSubgroup
-from .wording import against, in_full, in_parts, percent, standing
+from collections.abc import Mapping
+
+from ...models.measures import FEWEST_FOR_A_TEST, Estimate
+from .summary import Summary, WeakSubgroup, pair_name
+from .wording import in_full, in_parts, joined, percent, standing
 
 _NOTABLE_RATIO = 1.1
 """Observed against expected must differ by this factor, as well as beyond chance, to be called too high or too low."""
@@ -26,16 +28,79 @@ def alarms(summary: Summary) -> list[str]:
 
 
 def findings(summary: Summary) -> list[str]:
-    """A short paragraph for each topic."""
+    """A short paragraph for each topic. With a language model, the first say whether fusion helped."""
+    return [*headline(summary), *other_findings(summary)]
+
+
+def headline(summary: Summary) -> list[str]:
+    """Whether the fusion that this run would serve beat each of its parts, and the guideline."""
+    if not summary.fusion_beats:
+        return []
+    called = {
+        summary.roles.served: "the model",
+        "llm": f"the {summary.titles['llm'].lower()}",
+        "guideline": "the guideline",
+    }
+    tests = [
+        standing("It", called[name], summary.comparisons[pair_name("fitted", name)])
+        for name, beats in summary.fusion_beats.items()
+        if beats is not None
+    ]
+    return [f"{_answer(summary.fusion_beats, called)} {_which_fusion(summary)}", *tests]
+
+
+def other_findings(summary: Summary) -> list[str]:
     if summary.is_incomplete:
         return [_performance(summary)]
     paragraphs = [
+        _default_fusion(summary),
         " ".join(filter(None, [_performance(summary), _remedy(summary)])),
+        _teaching(summary),
         " ".join(_against_others(summary)),
+        _net_benefit(summary),
         " ".join(_weak_subgroups(summary)),
-        _fusion(summary),
+        "" if "fused" in summary.systems else "No language model was asked.",
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def _answer(beats: Mapping[str, bool | None], called: Mapping[str, str]) -> str:
+    if None in beats.values():
+        return f"Whether fusion helps cannot be tested: that takes {FEWEST_FOR_A_TEST} patients with each outcome."
+    beaten = [called[name] for name in beats if beats[name]]
+    unbeaten = [called[name] for name in beats if not beats[name]]
+    if not beaten:
+        return f"Fusion was not shown to beat {joined(unbeaten, 'or')}."
+    if not unbeaten:
+        return f"Fusion beat {joined(beaten)}."
+    return f"Fusion beat {joined(beaten)}, but was not shown to beat {joined(unbeaten, 'or')}."
+
+
+def _which_fusion(summary: Summary) -> str:
+    auc = summary.systems["fitted"]["auc"]
+    text = "That is the fitted fusion, which “heartfuse serve --run” serves"
+    text += "." if auc.value is None else f", with an AUC of {in_full(auc)}."
+    weight = summary.weight
+    if weight and not weight.fitted and not weight.findings_weight:
+        text += " The language model earned no weight in it, so it would serve the model's own probability."
+    return text
+
+
+def _default_fusion(summary: Summary) -> str:
+    if "fused" not in summary.systems:
+        return ""
+    who = f"The {summary.titles['fused'].lower()}, which is not fitted,"
+    return standing(who, "the model", summary.comparisons[pair_name("fused", summary.roles.served)])
+
+
+def _teaching(summary: Summary) -> str:
+    if "untaught" not in summary.systems:
+        return ""
+    over_untaught, over_prior = (summary.comparisons[pair_name("ensemble", name)] for name in ("untaught", "prior"))
+    return (
+        f"{standing('The taught model', 'the untaught model', over_untaught)} "
+        f"{standing('It', 'the prior alone', over_prior)}"
+    )
 
 
 def _calibration_in_words(metrics: dict[str, Estimate], outcome: str) -> str:
@@ -47,7 +112,7 @@ def _calibration_in_words(metrics: dict[str, Estimate], outcome: str) -> str:
         f"{outcome}: {verdict}observed over expected {in_full(ratio, 'observed_over_expected')}."
     )
     if metrics["auc"].value is None:
-        return f"{text} It has no AUC, which takes patients with each outcome."
+        return f"{text} Too few patients have one of the outcomes for it to have an AUC."
     text += f" Its AUC is {in_full(metrics['auc'])}."
     slope = metrics["calibration_slope"]
     side = _side_of_one(slope, _NOTABLE_SLOPE)
@@ -59,7 +124,14 @@ def _calibration_in_words(metrics: dict[str, Estimate], outcome: str) -> str:
 
 def _performance(summary: Summary) -> str:
     who = f"In the {summary.setting} setting, the model" if summary.setting else "The model"
-    return f"{who} {_calibration_in_words(summary.systems[summary.roles.served], summary.outcome)}"
+    metrics = summary.systems[summary.roles.served]
+    text = (
+        f"{who} {_calibration_in_words(metrics, summary.outcome)} It gives the probability that "
+        f"{summary.outcome_meaning}."
+    )
+    if summary.setting and _side_of_one(metrics["observed_over_expected"], _NOTABLE_RATIO) > 0:
+        text += " CT alone finds more narrowing, so if these outcomes were read from CT, that is a likely cause."
+    return text
 
 
 def _remedy(summary: Summary) -> str:
@@ -80,7 +152,9 @@ def _against_others(summary: Summary) -> list[str]:
     others = {"guideline": "the guideline"} if "guideline" in roles.rivals else {}
     others |= {name: f"“{name}”" for name in roles.baselines}
     return [
-        standing("The model", called, summary.comparisons[f"{roles.served} - {name}"], refits_site=summary.refits_site)
+        standing(
+            "The model", called, summary.comparisons[pair_name(roles.served, name)], refits_site=summary.refits_site
+        )
         for name, called in others.items()
     ]
 
@@ -89,7 +163,8 @@ def _weak_subgroups(summary: Summary) -> list[str]:
     """Those that the model serves much worse, and any more that fusion does."""
     named: set[tuple[str, str]] = set()
     sentences: list[str] = []
-    for system, who in zip(summary.roles.answers, ["The model", "Fusion"], strict=False):
+    for system in summary.roles.answers:
+        who = f"The {summary.titles[system].lower()}"
         weak = [each for each in summary.weak_subgroups[system] if (each.name, each.fault) not in named]
         named |= {(each.name, each.fault) for each in weak}
         sure = "; ".join(_weakness(summary, system, each) for each in weak if each.is_beyond_chance)
@@ -109,22 +184,26 @@ def _weakness(summary: Summary, system: str, weak: WeakSubgroup) -> str:
     return f"“{weak.name}”, with {expected} predicted and {percent(metrics['observed'].value)} observed"
 
 
-def _fusion(summary: Summary) -> str:
-    if "fused" not in summary.systems:
-        return "No language model was asked."
-    gain = summary.comparisons[f"fused - {summary.roles.served}"]["auc"]
-    sentences = [f"Fusion {against('the model', gain)}."]
-    if gain.p is None:
-        return sentences[0]
-    over_llm = summary.comparisons["fused - llm"]["auc"]
-    llm = "gated LLM" if summary.gate and summary.gate.is_on else "LLM alone"
-    if (over_llm.value or 0) < 0:
-        sentences.append(f"The {llm} scores higher, and fusion {against('it', over_llm)}.")
-    else:
-        sentences.append(f"It {against(f'the {llm}', over_llm)}.")
-    fused = summary.systems["fused"]
-    mean = percent(fused["expected"].value)
-    sentences.append(f"Fusion predicts {mean} on average, with an AUC of {in_full(fused['auc'])}.")
+def _net_benefit(summary: Summary) -> str:
+    """What the served answer saves against testing everyone, and which systems do worse than that."""
+    titles = summary.titles
+    avoided = {
+        name: summary.systems[name]["tests_avoided"] for name in summary.systems if name not in summary.roles.members
+    }
+    system = summary.roles.headline
+    if summary.systems[system]["auc"].value is None:
+        return ""
+    sentences = [
+        f"At a threshold of {summary.threshold:g}, the {titles[system].lower()} avoids a net "
+        f"{in_full(avoided[system], 'tests_avoided')} tests for each 100 patients, against testing everyone."
+    ]
+    worse = {titles[name]: each for name, each in avoided.items() if (each.value or 0) < 0}
+    if sure := [title for title, each in worse.items() if (each.high or 0) < 0]:
+        sentences.append(f"Worse than testing everyone, by more than chance: {'; '.join(sure)}.")
+    if unsure := [title for title in worse if title not in sure]:
+        sentences.append(f"Worse than testing everyone, though within chance: {'; '.join(unsure)}.")
+    if (summary.systems[system]["net_benefit"].value or 0) < 0:
+        sentences.append(f"The {titles[system].lower()} does worse than testing no one.")
     return " ".join(sentences)
 
 

@@ -6,7 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.arrays import Floats, Ints, logit, sigmoid
-from ...models.measures import Estimate, Predicted, Z, estimate, fit_logistic, is_testable
+from ...models.measures import (
+    Difference,
+    Estimate,
+    Predicted,
+    Z,
+    estimate,
+    fit_logistic,
+    is_testable,
+    paired_difference,
+)
 
 DECISION_THRESHOLDS = np.arange(1, 100) / 100
 SPREAD_EDGES = np.arange(41) / 40
@@ -58,6 +67,14 @@ def roc_curve(predicted: Predicted) -> Roc:
 def decision_curve(predicted: Predicted) -> list[Estimate]:
     """The net benefit at each of DECISION_THRESHOLDS."""
     return [estimate("net_benefit", replace(predicted, threshold=each)) for each in DECISION_THRESHOLDS.tolist()]
+
+
+def decision_difference(first: Predicted, second: Predicted) -> list[Difference]:
+    """The first's net benefit less the second's, at each of DECISION_THRESHOLDS."""
+    return [
+        paired_difference("net_benefit", replace(first, threshold=each), replace(second, threshold=each))
+        for each in DECISION_THRESHOLDS.tolist()
+    ]
 
 
 def calibration_curve(predicted: Predicted) -> CalibrationCurve | None:

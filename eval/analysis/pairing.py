@@ -1,7 +1,7 @@
 """Finds the patients that several runs share, also where their models have different fields."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -11,7 +11,7 @@ from ...models.arrays import Floats, Ints
 from ...models.errors import InputError
 from ...models.measures import Predicted
 from ...models.schema import spelling_key
-from .systems import ScoredRun
+from .scored_run import ScoredRun
 
 _FEWEST_TO_RECOGNISE = 10
 """Between two different tables, fewer patients than this may agree by chance."""
@@ -20,21 +20,20 @@ _MOSTLY_DISTINCT = 0.9
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """Runs by their labels, with the patients that are in all of them."""
+    """Runs by their labels, with the patients that are in all of them and whose answer no endpoint withheld."""
 
     runs: Mapping[str, ScoredRun]
     shared: Mapping[str, Ints]
     """For each run, where those patients are among its own."""
 
-    def predicted(self, system: str) -> dict[str, Predicted]:
-        """One system of each run. The first run's threshold and people count for all."""
+    def predicted(self, systems: Sequence[tuple[str, str]]) -> list[Predicted]:
+        """Systems, each after its run's label. The first run's threshold and people count for all."""
         first_label, first = next(iter(self.runs.items()))
         patients = first.predicted(first.served).take(self.shared[first_label])
-        predicted: dict[str, Predicted] = {}
-        for label, run in self.runs.items():
-            probabilities = run.probabilities[run.served if system == "served" else system]
-            predicted[label] = replace(patients, probabilities=probabilities[self.shared[label]])
-        return predicted
+        return [
+            replace(patients, probabilities=self.runs[label].probabilities[system][self.shared[label]])
+            for label, system in systems
+        ]
 
 
 def pair_runs(runs: Mapping[str, ScoredRun]) -> Pairing:
@@ -49,6 +48,8 @@ def pair_runs(runs: Mapping[str, ScoredRun]) -> Pairing:
             )
         partners[label] = found
     is_in_all = reduce(np.logical_and, (found >= 0 for found in partners.values()))
+    for label, found in partners.items():
+        is_in_all = is_in_all & ~runs[label].is_withheld[found]
     if not is_in_all.any():
         raise InputError("The runs share no patient. Evaluate all with the same `subset=`, `limit=` and `seed=`.")
     return Pairing(runs, {label: found[is_in_all] for label, found in partners.items()})

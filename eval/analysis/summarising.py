@@ -1,56 +1,41 @@
 """From every system's probabilities to the summary of a run: overall, by category of risk and by subgroup."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
 
-from ...models.arrays import Bools, Ints, logit, reported, sigmoid
+from ...models.arrays import Bools, reported
 from ...models.guidelines import CATEGORIES, category_positions
-from ...models.measures import (
-    METRICS,
-    SIGNIFICANCE,
-    Predicted,
-    estimate,
-    estimates,
-    fit_intercept,
-    is_testable,
-    paired_differences,
-    share,
-    standard_error,
-    two_sided_p,
-    with_interval,
-)
+from ...models.measures import estimate, estimates, paired_difference
 from ...models.schema import Outcome, spelling_key
 from ...models.scoring import VERDICTS
-from ..folds import verdict_positions
 from ..runs import Manifest
 from ..strategies import Judgement
+from .answer_sets import LEADING, REWORDED
 from .conclusion import alarms, findings
 from .faithfulness import measure_faithfulness
+from .groups import categories, weak_subgroups
+from .repeats import measure_repeats, repeat_spread
+from .scored_run import ScoredRun
 from .summary import (
     CategoryFigures,
+    CompleteCases,
     Differences,
+    Flow,
     Gate,
     Memorisation,
     OtherSetting,
     Roles,
     Subgroup,
     Summary,
-    WeakSubgroup,
     Weight,
+    pair_name,
 )
-from .systems import ScoredRun
+from .system_names import system_names
 
 MOST_UNANSWERED = 0.1
 """The share of the patients asked about. Past it, a run makes no claim."""
-
-MUCH_LOWER_AUC = 0.1
-MUCH_LARGER_ODDS_ERROR = 1.5
-"""As far as from 50% to 60%."""
-FEWEST_IN_A_SUBGROUP = 20
 
 
 def summarise(scored: ScoredRun) -> Summary:
@@ -65,7 +50,9 @@ def summarise(scored: ScoredRun) -> Summary:
     # The served system first, and a strategy's own systems last.
     served_first = dict.fromkeys([roles.served, *scored.probabilities])
     systems = sorted(served_first, key=lambda name: name in roles.members)
+    main_systems = [name for name in systems if name not in roles.members]
     groups = scored.patients.subgroups()
+    comparisons = _comparisons(scored)
     summary = Summary(
         title=_title(manifest),
         split=manifest.split,
@@ -73,46 +60,62 @@ def summarise(scored: ScoredRun) -> Summary:
         refits_site=manifest.refits_site,
         setting=manifest.setting,
         outcome=_outcome_in_words(manifest.cohort_schema.outcome),
+        outcome_meaning=manifest.cohort_schema.outcome.meaning,
         threshold=manifest.design.threshold,
         n=len(scored.patients),
         asked=sum(map(bool, scored.judgements)),
         failures=sum(map(bool, scored.errors)),
-        unanswered=sum(map(_lacks_an_answer, scored.judgements)),
+        unanswered=sum(map(_lacks_an_answer, scored.leading_judgements)),
+        withheld=int(scored.is_withheld.sum()),
         is_incomplete=is_incomplete(scored),
         roles=roles,
+        names=system_names(scored),
         systems={name: estimates(scored.predicted(name)) for name in systems},
-        comparisons=_comparisons(scored),
-        categories={name: _system_categories(scored, name) for name in roles.answers},
-        subgroups={
-            name: _subgroup(scored, members, [each for each in systems if each not in roles.members])
-            for name, members in groups.items()
-        },
+        comparisons=comparisons,
+        fusion_beats={} if is_incomplete(scored) else _fusion_beats(scored, comparisons),
+        flow=_flow(scored),
+        complete_cases=_complete_cases(scored, main_systems),
+        categories=_categories(scored, roles.answers),
+        subgroups={name: _subgroup(scored, members, main_systems) for name, members in groups.items()},
         weak_subgroups={name: weak_subgroups(scored.predicted(name), groups) for name in roles.answers},
         other_setting=_other_setting(scored),
         faithfulness=measure_faithfulness([each for judgements in scored.judgements for each in judgements]),
         weight=_weight(scored),
         gate=_gate(scored),
         memorisation=_memorisation(scored),
-        repeat_spread=_repeat_spread(scored),
+        repeat_spread=repeat_spread(scored),
+        repeats=measure_repeats(scored),
         failure_causes=dict(Counter(each.error for each in scored.run.judgements if each.error).most_common()),
         usage=manifest.usage,
-        notes=manifest.notes,
+        seconds_a_patient=_for_one_patient(manifest.usage.reply_seconds, scored),
+        cost_a_patient=_for_one_patient(manifest.usage.cost, scored),
+        learning_curve=manifest.learning_curve,
+        notes=caveats(manifest),
+        reading_notes=manifest.reading_notes,
     )
     return summary.model_copy(update={"conclusion": " ".join([*alarms(summary), *findings(summary)])})
 
 
 def is_incomplete(scored: ScoredRun) -> bool:
-    asked = [judgements for judgements in scored.judgements if judgements]
+    asked = [judgements for judgements in scored.leading_judgements if judgements]
     return sum(map(_lacks_an_answer, asked)) > MOST_UNANSWERED * len(asked)
 
 
 def _lacks_an_answer(judgements: list[Judgement]) -> bool:
-    """Whether some model failed in every repeat."""
+    """Whether some model gave no answer in any of these judgements."""
     failed = {(each.model, each.role) for each in judgements if each.error}
     return bool(failed - {(each.model, each.role) for each in judgements if not each.error})
 
 
+def caveats(manifest: Manifest) -> tuple[str, ...]:
+    """What must be said beside a run's figures, with who wrote its prior."""
+    credit = manifest.training and manifest.training.prior_credit
+    return tuple(dict.fromkeys([credit, *manifest.notes])) if credit else manifest.notes
+
+
 def _title(manifest: Manifest) -> str:
+    if manifest.label:
+        return manifest.label
     models = ", ".join(manifest.models)
     if manifest.source == "none":
         return "The model alone"
@@ -127,36 +130,82 @@ def _outcome_in_words(outcome: Outcome) -> str:
     return outcome.label
 
 
-def _comparisons(scored: ScoredRun) -> dict[str, Differences]:
+def _comparisons(scored: ScoredRun, among: Bools | bool = True) -> dict[str, Differences]:
     served = scored.served
+    outsiders = ["guideline", *scored.baselines]
     pairs = [
-        *((served, other) for other in [*scored.rivals, *scored.baselines, "ensemble"]),
-        *(("fused", other) for other in [served, "ensemble", "llm", "guideline", *scored.baselines]),
+        *(("fitted", other) for other in [served, "llm", *outsiders, "fused", "ensemble"]),
+        *(("fused", other) for other in [served, "llm", *outsiders, "ensemble"]),
         *(("llm", other) for other in [served, "ensemble"]),
-        *(("fitted", other) for other in [served, "ensemble", "fused"]),
+        *((served, other) for other in [*scored.rivals, *scored.baselines, "ensemble"]),
+        ("ensemble", "untaught"),
+        ("ensemble", "prior"),
     ]
+    probabilities = scored.probabilities
     return {
-        f"{first} - {second}": paired_differences(scored.predicted(first), scored.predicted(second))
+        pair_name(first, second): scored.difference(probabilities[first], probabilities[second], among)
         for first, second in dict.fromkeys(pairs)
-        if first != second and {first, second} <= scored.probabilities.keys()
+        if first != second and {first, second} <= probabilities.keys()
     }
 
 
-def _system_categories(scored: ScoredRun, system: str) -> dict[str, CategoryFigures]:
-    predicted = scored.predicted(system)
+def _fusion_beats(scored: ScoredRun, comparisons: Mapping[str, Differences]) -> dict[str, bool | None]:
+    beats: dict[str, bool | None] = {}
+    for name in (scored.served, "llm", "guideline"):
+        if differences := comparisons.get(pair_name("fitted", name)):
+            gain = differences["auc"]
+            beats[name] = None if gain.p is None else gain.is_beyond_chance and (gain.value or 0) > 0
+    return beats
+
+
+def _categories(scored: ScoredRun, systems: list[str]) -> dict[str, dict[str, CategoryFigures]]:
     if scored.manifest.setting:
-        return categories(predicted, category_positions(predicted.filled), CATEGORIES)
-    folds = scored.run.cases.folds[scored.case_numbers]
-    verdicts = verdict_positions(scored.patients, predicted.filled, folds, scored.manifest.cuts)
-    return categories(predicted, verdicts, VERDICTS)
+        predictions = {name: scored.predicted(name) for name in systems}
+        return {
+            name: categories(each, category_positions(each.filled), CATEGORIES) for name, each in predictions.items()
+        }
+    served = scored.served  # the verdict's cuts were chosen for it alone
+    return {served: categories(scored.predicted(served), scored.verdicts(served), VERDICTS)}
 
 
 def _subgroup(scored: ScoredRun, members: Bools, systems: list[str]) -> Subgroup:
     return Subgroup(
         n=int(members.sum()),
         prevalence=float(scored.patients.outcomes[members].mean()),
-        systems={name: estimates(scored.predicted(name).take(members)) for name in systems},
+        systems={name: estimates(scored.predicted(name, members)) for name in systems},
     )
+
+
+def _complete_cases(scored: ScoredRun, systems: list[str]) -> CompleteCases:
+    schema = scored.patients.schema
+    is_known = ~np.isnan(scored.patients.rows)
+    # A field that the ensemble does not use, and that most patients lack, is a test that they did not have.
+    is_expected = np.where(
+        np.isin(schema.names, schema.learnt.names), is_known.any(axis=0), is_known.mean(axis=0) >= 0.5
+    )
+    is_complete = is_known[:, is_expected].all(axis=1)
+    count = int(is_complete.sum())
+    if count in (0, len(is_complete)):
+        return CompleteCases(n=count, systems={}, comparisons={})
+    figures = {name: estimates(scored.predicted(name, is_complete)) for name in systems}
+    return CompleteCases(n=count, systems=figures, comparisons=_comparisons(scored, is_complete))
+
+
+def _flow(scored: ScoredRun) -> Flow | None:
+    manifest = scored.manifest
+    if manifest.table_rows is None:
+        return None
+    outcomes = scored.patients.outcomes
+    return Flow(
+        rows=manifest.table_rows, exclusions=manifest.exclusions, tested=len(outcomes), with_outcome=int(outcomes.sum())
+    )
+
+
+def _for_one_patient(total: float | None, scored: ScoredRun) -> float | None:
+    """A patient who is asked about again counts again."""
+    if total is None or not scored.run.judgements:
+        return None
+    return total / len({(each.case, each.repeat, each.reworded) for each in scored.run.judgements})
 
 
 def _other_setting(scored: ScoredRun) -> OtherSetting | None:
@@ -164,12 +213,12 @@ def _other_setting(scored: ScoredRun) -> OtherSetting | None:
     if probabilities is None:
         return None
     own = scored.predicted(scored.served)
-    other = replace(own, probabilities=reported(probabilities[scored.case_numbers]))
+    other = scored.with_outcomes(reported(probabilities[scored.case_numbers]))
     return OtherSetting(
         setting="angiography" if scored.manifest.setting == "clinic" else "clinic",
         expected=estimate("expected", other),
         brier=estimate("brier", other),
-        brier_difference=paired_differences(other, own)["brier"],
+        brier_difference=paired_difference("brier", other, own),
     )
 
 
@@ -192,7 +241,8 @@ def _gate(scored: ScoredRun) -> Gate | None:
     cases = scored.run.cases
     cost = None
     if len({each.case for each in scored.run.judgements}) == len(cases):
-        cost = scored.difference(scored.fused_with_gate(True), scored.fused_with_gate(False))
+        gated, ungated = (scored.probabilities_from(LEADING, gate=gate)["fused"] for gate in (True, False))
+        cost = scored.difference(gated, ungated)
     is_sure = ~cases.uncertain[cases.tested]
     is_wrong = scored.predicted(scored.served).calls != scored.patients.outcomes
     return Gate(
@@ -205,91 +255,10 @@ def _gate(scored: ScoredRun) -> Gate | None:
 
 def _memorisation(scored: ScoredRun) -> Memorisation | None:
     cases = scored.run.cases
-    if cases.reworded_ensemble is None or scored.reworded_llm is None:
+    if cases.reworded_ensemble is None or REWORDED not in scored.answer_sets:
         return None
     return Memorisation(
-        llm=scored.difference(scored.reworded_llm, scored.probabilities["llm"]),
+        llm=scored.difference(scored.probabilities_from(REWORDED)["llm"], scored.probabilities["llm"]),
         ensemble=scored.difference(cases.reworded_ensemble[cases.tested], scored.probabilities["ensemble"]),
         failures=len({each.case for each in scored.run.judgements if each.reworded and each.error}),
     )
-
-
-def _repeat_spread(scored: ScoredRun) -> float | None:
-    answers = defaultdict[object, list[float]](list)
-    for each in scored.run.judgements:
-        if each.probability is not None:
-            answers[each.case, each.model, each.role, each.reworded].append(each.probability)
-    gaps = [max(repeats) - min(repeats) for repeats in answers.values() if len(repeats) > 1]
-    return sum(gaps) / len(gaps) if gaps else None
-
-
-def categories(predicted: Predicted, positions: Ints, names: Sequence[str]) -> dict[str, CategoryFigures]:
-    """`positions` gives each patient's place among the names. An empty category is kept."""
-    found: dict[str, CategoryFigures] = {}
-    for position, name in enumerate(names):
-        members = positions == position
-        inside = predicted.take(members)
-        found[name] = CategoryFigures(
-            n=len(inside),
-            share=with_interval(share(members), predicted),
-            observed=estimate("observed", inside),
-            expected=estimate("expected", inside).value,
-        )
-    return found
-
-
-def weak_subgroups(predicted: Predicted, subgroups: Mapping[str, Bools]) -> list[WeakSubgroup]:
-    """Those served much worse than the other patients, surest first. Among so many tests, some may be chance."""
-    tested = {
-        name: members
-        for name, members in subgroups.items()
-        if min(members.sum(), (~members).sum()) >= FEWEST_IN_A_SUBGROUP
-    }
-    weak: list[WeakSubgroup] = []
-    tests = (_poor_discrimination, _poor_calibration)
-    for name, members in tested.items():
-        for find in tests:
-            found = find(name, predicted, members)
-            if found and found.p < SIGNIFICANCE:
-                p = min(found.p * len(tests) * len(tested), 1)
-                weak.append(found.model_copy(update={"p": p}))
-    return sorted(weak, key=lambda each: each.p)
-
-
-def _poor_discrimination(name: str, predicted: Predicted, members: Bools) -> WeakSubgroup | None:
-    inside = predicted.take(members)
-    outside = predicted.take(~members)
-    if not is_testable(inside) or not is_testable(outside):
-        return None
-    own = METRICS["auc"].measure(inside)
-    rest = METRICS["auc"].measure(outside)
-    if rest.value - own.value < MUCH_LOWER_AUC:
-        return None
-    influence = np.zeros(len(predicted))
-    influence[members] = own.influence
-    influence[~members] = -rest.influence
-    p = two_sided_p(own.value - rest.value, standard_error(influence, predicted))
-    return WeakSubgroup(name=name, fault="discrimination", auc_of_the_rest=rest.value, p=p)
-
-
-def _poor_calibration(name: str, predicted: Predicted, members: Bools) -> WeakSubgroup | None:
-    """A score test of one calibration intercept for everyone, which holds even where a group has only one outcome."""
-    excess = _odds_error(predicted.take(members)) / _odds_error(predicted.take(~members))
-    if excess < MUCH_LARGER_ODDS_ERROR:
-        return None
-    shift = fit_intercept(predicted.outcomes, predicted.filled)
-    if not shift:
-        return None
-    shifted = sigmoid(logit(predicted.filled) + shift.value)
-    variances = shifted * (1 - shifted)
-    contrast = members - variances[members].sum() / variances.sum()
-    scores = contrast * (predicted.outcomes - shifted)
-    # The robust error alone is too small in a group that happens to have no case.
-    error = max(standard_error(scores, predicted), math.sqrt(variances @ contrast**2))
-    return WeakSubgroup(name=name, fault="calibration", p=two_sided_p(float(scores.sum()), error))
-
-
-def _odds_error(predicted: Predicted) -> float:
-    """The factor, 1 or more, between the observed odds and the expected."""
-    observed = (predicted.outcomes.sum() + 0.5) / (len(predicted) + 1)
-    return math.exp(abs(logit(float(observed)) - logit(float(predicted.filled.mean()))))

@@ -5,13 +5,20 @@ from typing import Literal
 from ...models.measures import SIGNIFICANCE, Difference, Estimate, PValue, Unrounded
 from ...models.record import Record
 from ...models.scoring import DEFAULT_LLM_WEIGHT
-from ..runs import Usage
+from ..folds import Exclusion, LearningCurve
+from ..llm import Usage
 from .faithfulness import Faithfulness
+from .system_names import SystemName
 
 Differences = dict[str, Difference]
 """By metric."""
 Metrics = dict[str, dict[str, Estimate]]
 """By system, then by metric."""
+
+
+def pair_name(first: str, second: str) -> str:
+    """The key of the first system's figures less the second's."""
+    return f"{first} - {second}"
 
 
 class Roles(Record):
@@ -27,14 +34,46 @@ class Roles(Record):
 
     @property
     def answers(self) -> list[str]:
-        """The served system, and the fused one if there is one."""
-        return list(dict.fromkeys([self.served, self.final]))
+        """The systems that can be served: the model, and both fusions if a language model took part."""
+        return [self.served] if self.final == self.served else [self.served, "fitted", self.final]
+
+    @property
+    def headline(self) -> str:
+        """The one that serving this run would give."""
+        return self.served if self.final == self.served else "fitted"
 
 
 class Subgroup(Record):
     n: int
     prevalence: Unrounded
     systems: Metrics
+
+
+class CompleteCases(Record):
+    """The patients with no gaps. It has no figures where they are everyone or nobody."""
+
+    n: int
+    systems: Metrics
+    comparisons: dict[str, Differences]
+
+
+class Flow(Record):
+    """From the table's rows to the tested patients."""
+
+    rows: int
+    exclusions: tuple[Exclusion, ...]
+    tested: int
+    with_outcome: int
+
+
+class Repeats(Record):
+    count: int
+    auc: dict[str, list[Unrounded | None]]
+    """By system, for each repeat alone. The first is the one in the run's other figures."""
+    intraclass_correlation: Unrounded | None
+    """Of the language model's single answers: 1 if it always gives a patient the same probability."""
+    same_call: Unrounded | None
+    """The chance that two answers about one patient fall on the same side of the threshold."""
 
 
 class CategoryFigures(Record):
@@ -75,7 +114,7 @@ class OtherSetting(Record):
 class Weight(Record):
     default: float = DEFAULT_LLM_WEIGHT
     fitted: float
-    """This and the next two are fitted on all of the run's patients, and are what `serve --run` uses."""
+    """This and the next three are fitted on all of the run's patients, and are what `serve --run` uses."""
     findings_weight: float
     """Of the second step, for what the context changed in the language model's judgement."""
     llm_bias: float
@@ -113,6 +152,8 @@ class Summary(Record):
     """A site update was fitted again in folds."""
     setting: str | None
     outcome: str
+    outcome_meaning: str
+    """It follows "the probability that"."""
     threshold: float
     n: int
     asked: int
@@ -120,12 +161,20 @@ class Summary(Record):
     failures: int
     """Those for whom any request failed."""
     unanswered: int
-    """Those for whom some model gave no answer in any repeat."""
+    """Those for whom some model gave no answer that counts."""
+    withheld: int
+    """Those whose answer an endpoint withheld. They are left out of the language model's own figures."""
     is_incomplete: bool
     """So many are unanswered that the run supports no claim about which system is better."""
     roles: Roles
+    names: dict[str, SystemName]
     systems: Metrics
     comparisons: dict[str, Differences]
+    fusion_beats: dict[str, bool | None]
+    """Whether the fitted fusion's AUC is higher, beyond chance, than each of these systems'; null if untested."""
+    flow: Flow | None
+    """Runs before format 3 have none."""
+    complete_cases: CompleteCases
     categories: dict[str, dict[str, CategoryFigures]]
     """By system, then by the guideline's category, or by verdict for a model that has no setting."""
     subgroups: dict[str, Subgroup]
@@ -138,6 +187,18 @@ class Summary(Record):
     memorisation: Memorisation | None
     repeat_spread: Unrounded | None
     """The mean gap between a model's highest and lowest answer for one patient."""
+    repeats: Repeats | None
     failure_causes: dict[str, int]
     usage: Usage
+    seconds_a_patient: Unrounded | None
+    """How long the language models' replies about one patient took, one after another."""
+    cost_a_patient: float | None
+    learning_curve: LearningCurve | None
     notes: tuple[str, ...]
+    """Caveats on the figures."""
+    reading_notes: tuple[str, ...]
+    """How the table was read."""
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return {system: name.title for system, name in self.names.items()}

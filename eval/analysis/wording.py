@@ -1,7 +1,7 @@
 """How figures, intervals and paired tests are written for a reader."""
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ...models.measures import FEWEST_FOR_A_TEST, METRICS, SIGNIFICANCE, Difference, Estimate, find_metric
 
@@ -21,7 +21,7 @@ def in_parts(estimate: Estimate, metric: str = "auc") -> Written:
     scale = 1
     unit = ""
     if isinstance(estimate, Difference):
-        form = "+.4f" if abs(estimate.value) < _SMALL_DIFFERENCE else "+.3f"
+        form = f"+.{_decimals(estimate.value)}f"
     else:
         form = f"z.{find_metric(metric).decimals}f"
         if find_metric(metric).is_percentage:
@@ -31,6 +31,10 @@ def in_parts(estimate: Estimate, metric: str = "auc") -> Written:
     if estimate.low is None or estimate.high is None:
         return Written(value)
     return Written(value, f"{estimate.low * scale:{form}} to {estimate.high * scale:{form}}")
+
+
+def _decimals(difference: float) -> int:
+    return 4 if abs(difference) < _SMALL_DIFFERENCE else 3
 
 
 def p_value(difference: Difference) -> str:
@@ -60,27 +64,37 @@ def percent(share: float | None) -> str:
     return f"{share:.1%}" if is_near_an_end else f"{share:.0%}"
 
 
-def against(other: str, difference: Difference, metric: Literal["auc", "brier"] = "auc") -> str:
-    """What follows a system's name, to say how it stands against another."""
-    if difference.p is None or difference.value is None:
-        return f"cannot be tested against {other}: that takes {FEWEST_FOR_A_TEST} patients with each outcome"
-    figure = f"{METRICS[metric].title} {in_full(difference)}"
-    if not difference.is_beyond_chance:
-        return f"differs from {other} by no more than chance: {figure}"
-    is_better = difference.value > 0 if metric == "auc" else difference.value < 0
-    return f"{'beats' if is_better else 'loses to'} {other} by more than chance: {figure}"
+def joined(phrases: Sequence[str], conjunction: str = "and") -> str:
+    """As in "a, b and c"."""
+    *others, last = phrases
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def standing(who: str, other: str, differences: Mapping[str, Difference], *, refits_site: bool) -> str:
-    """How one model stands against another: by AUC, and by Brier score too where that differs beyond chance.
+def standing(who: str, other: str, differences: Mapping[str, Difference], *, refits_site: bool = False) -> str:
+    """How one system stands against another: by AUC, and by Brier score too where that differs beyond chance.
 
     A site update that is fitted in folds is judged by its Brier score alone. Each fold's update is a little different,
     which lowers the pooled AUC enough for a paired test to find a loss that the served model does not have.
     """
     brier = differences["brier"]
     if refits_site:
-        return f"{who} {against(other, brier, 'brier')}."
-    by_auc = f"{who} {against(other, differences['auc'])}."
+        return f"{who} {_against(other, brier, 'brier')}."
+    by_auc = f"{who} {_against(other, differences['auc'], 'auc')}."
     if not brier.value or not brier.is_beyond_chance:
         return by_auc
     return f"{by_auc} Its Brier score is {'worse' if brier.value > 0 else 'better'}: {in_full(brier)}."
+
+
+def _against(other: str, difference: Difference, metric: str) -> str:
+    if difference.p is None or difference.value is None:
+        return f"cannot be tested against {other}: that takes {FEWEST_FOR_A_TEST} patients with each outcome"
+    figure = f"{METRICS[metric].title} {in_full(difference)}"
+    if difference.is_beyond_chance:
+        is_better = (difference.value > 0) == (METRICS[metric].better == "higher")
+        return f"{'beats' if is_better else 'loses to'} {other} by more than chance: {figure}"
+    if difference.smallest_detectable is None:
+        return f"has the same {METRICS[metric].title} as {other}"
+    return (
+        f"differs from {other} by no more than chance: {figure}. The smallest difference that this many patients "
+        f"could have shown is {difference.smallest_detectable:.{_decimals(difference.smallest_detectable)}f}"
+    )

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from markupsafe import Markup
-
 from ...models.files import replacing
 from ...models.measures import Predicted
 from ..report import (
+    Section,
     TextTable,
     callout,
     confusion_matrices,
@@ -102,14 +101,14 @@ def _page(reproduced: Reproduced) -> str:
     )
 
 
-def _charts(group: str, systems: list[System]) -> Markup:
+def _charts(group: str, systems: list[System]) -> Section:
     def first_seed(protocol: Protocol) -> dict[str, Predicted]:
         return {system.name: pooled(system.runs[protocol][0]) for system in systems if protocol in system.runs}
 
     shown = {title.lower(): predicted for protocol, title in PROTOCOLS.items() if (predicted := first_seed(protocol))}
     return section(
         f"{group}, on the first seed's test patients",
-        side_by_side(*(roc_chart(predicted, f"ROC curves: {title}") for title, predicted in shown.items())),
+        side_by_side(*(roc_chart(predicted, {}, f"ROC curves: {title}") for title, predicted in shown.items())),
         *(folded(f"Confusion matrices: {title}", confusion_matrices(predicted)) for title, predicted in shown.items()),
     )
 

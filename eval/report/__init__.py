@@ -1,6 +1,18 @@
 """What a reader sees of an evaluation: tables, figures, pages and files."""
 
-from .blocks import Cell, TextTable, callout, folded, page, section, side_by_side, table, write_page
+from .blocks import (
+    Cell,
+    Section,
+    TextTable,
+    callout,
+    definitions,
+    folded,
+    page,
+    section,
+    side_by_side,
+    table,
+    write_page,
+)
 from .charts import confusion_matrices, roc_chart
 from .comparison_report import (
     changes_table,
@@ -10,23 +22,28 @@ from .comparison_report import (
     flips_in_words,
     flips_table,
 )
-from .drawing import Axis, Band, Figure, Line, Pen, Plot
+from .files import predictions_frame, run_files
+from .flow import FlowChart
+from .learning_curve import describe_learning_curve
 from .notes_report import notes_files
 from .prose import llm_findings, usage_in_words
-from .run_report import figure_files, predictions_frame, run_files, subtitle
-from .tables import AT_THRESHOLD, category_table, faithfulness_table, paired_table, performance_table
+from .run_report import subtitle
+from .tables import (
+    AT_THRESHOLD,
+    category_table,
+    complete_cases_table,
+    faithfulness_table,
+    paired_table,
+    performance_table,
+)
 from .transcripts import CaseStory, Transcripts
 
 __all__ = [
     "AT_THRESHOLD",
-    "Axis",
-    "Band",
     "CaseStory",
     "Cell",
-    "Figure",
-    "Line",
-    "Pen",
-    "Plot",
+    "FlowChart",
+    "Section",
     "TextTable",
     "Transcripts",
     "callout",
@@ -35,9 +52,11 @@ __all__ = [
     "comparison_files",
     "comparison_findings",
     "comparison_subtitle",
+    "complete_cases_table",
     "confusion_matrices",
+    "definitions",
+    "describe_learning_curve",
     "faithfulness_table",
-    "figure_files",
     "flips_in_words",
     "flips_table",
     "folded",

@@ -1,5 +1,6 @@
 """The page and its plain blocks. Text is escaped wherever it goes, and the page runs no script and loads nothing."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,8 @@ from markupsafe import Markup
 
 from ...models.files import replace_private
 from ...tools import INTENDED_USE
+
+_FEWEST_SECTIONS_FOR_CONTENTS = 3
 
 
 class Html(Protocol):
@@ -37,9 +40,26 @@ class TextTable:
         return table(self.header, self.rows, self.title, self.note)
 
 
+@dataclass(frozen=True)
+class Section:
+    """A part of a page, which the page's contents link to."""
+
+    title: str
+    blocks: Sequence[Block]
+
+    @property
+    def anchor(self) -> str:
+        return "-".join(re.findall(r"\w+", self.title.lower()))
+
+    def __html__(self) -> Markup:
+        return macro("blocks.html", "section", self)
+
+
 def page(title: str, subtitle: str, *blocks: Block) -> str:
     template = _environment().get_template("page.html")
-    html = template.render(title=title, subtitle=subtitle, blocks=blocks, footer=INTENDED_USE)
+    sections = [block for block in blocks if isinstance(block, Section)]
+    contents = sections if len(sections) >= _FEWEST_SECTIONS_FOR_CONTENTS else []
+    html = template.render(title=title, subtitle=subtitle, contents=contents, blocks=blocks, footer=INTENDED_USE)
     return html.encode(errors="replace").decode()  # a reply that was cut short may end in half a character
 
 
@@ -47,8 +67,8 @@ def write_page(path: Path, html: str) -> None:
     replace_private(path, html.encode())
 
 
-def section(title: str, *blocks: Block) -> Markup:
-    return macro("blocks.html", "section", title, blocks)
+def section(title: str, *blocks: Block) -> Section:
+    return Section(title, blocks)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "", note: str = "") -> Markup:
@@ -66,12 +86,17 @@ def folded(summary: str, *blocks: Block, is_open: bool = False, prints: bool = T
 
 
 def callout(text: str | Sequence[str], kind: str = "finding") -> Markup:
-    """One paragraph or several, set apart. The kinds are finding, caveat and alarm."""
+    """One paragraph or several, set apart. The kinds are headline, finding, caveat and alarm."""
     return macro("blocks.html", "callout", [text] if isinstance(text, str) else text, kind)
 
 
 def verbatim(text: str) -> Markup:
     return macro("blocks.html", "verbatim", text)
+
+
+def definitions(terms: Iterable[tuple[str, str, str]]) -> Markup:
+    """A key. Each term comes with its name in the files, and with its meaning."""
+    return macro("blocks.html", "definitions", terms)
 
 
 def links(lead: str, targets: dict[str, str]) -> Markup:

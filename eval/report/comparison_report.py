@@ -1,22 +1,23 @@
 """The page, figures and tables of several runs on the patients that they share."""
 
 from ...models.measures import METRICS
-from ..analysis import Comparison, Pairing, in_full, in_parts, percent
+from ..analysis import Comparison, Pairing, in_full, in_parts, percent, predictions_of
 from ..runs import REPORT
-from .blocks import TextTable, callout, links, page, section, side_by_side
+from .blocks import TextTable, callout, links, page, section
 from .charts import charts
-from .prose import comparison_methods
-from .run_report import as_csv, as_paragraphs, difference_rows, figure_files, metric_rows
-from .tables import counts_table, paired_table, performance_table, threshold_table
+from .files import as_csv, as_paragraphs, difference_rows, figure_files, metric_rows
+from .methods import comparison_methods
+from .tables import call_tables, net_benefit_table, paired_table, performance_table
 
 MOST_FLIPS_SHOWN = 30
 _LONGEST_REASONING = 200
 
 
 def comparison_files(comparison: Comparison, pairing: Pairing) -> dict[str, bytes]:
-    predictions = pairing.predicted(comparison.system)
-    threshold = predictions[comparison.runs[0]].threshold
-    figures = charts(predictions)
+    predictions = predictions_of(pairing, comparison.compared)
+    titles = comparison.titles
+    first, *_, last = predictions
+    figures = charts(predictions, titles, pair={name: predictions[name] for name in (last, first)})
     methods = comparison_methods(comparison, pairing)
     files = {
         **figure_files(figures),
@@ -32,16 +33,17 @@ def comparison_files(comparison: Comparison, pairing: Pairing) -> dict[str, byte
         callout(comparison.notes, "caveat"),
         section(
             "Performance",
-            performance_table(comparison.figures),
-            paired_table(comparison.pairs),
-            side_by_side(figures["roc"], figures["decision"]),
+            performance_table(comparison.figures, titles),
+            paired_table(comparison.pairs, titles),
+            figures["roc"],
             figures["calibration"],
         ),
-        section("Calls", threshold_table(comparison.figures, threshold), counts_table(comparison.figures, predictions)),
+        section("Net benefit", net_benefit_table(titles, predictions), figures["decision"]),
+        section("Calls", *call_tables(comparison.figures, titles, predictions)),
         section("Methods", *methods, links("Beside this page:", {name: name for name in files})),
         section(
-            "From the first run to the last",
-            changes_table(comparison),
+            "What changed",
+            changes_table(comparison) if comparison.systems else "",
             flips_in_words(comparison),
             flips_table(comparison) if comparison.flipped else "",
         ),
@@ -50,20 +52,26 @@ def comparison_files(comparison: Comparison, pairing: Pairing) -> dict[str, byte
 
 
 def comparison_subtitle(comparison: Comparison) -> str:
-    return f"{len(comparison.runs)} runs compared on {comparison.n:,} patients, by the system “{comparison.system}”"
+    if comparison.system is None:
+        return f"{len(comparison.compared)} systems compared on {comparison.n:,} patients"
+    system = comparison.system_titles[comparison.system]
+    return f"{len(comparison.runs)} runs compared on {comparison.n:,} patients, each by its “{system}”"
 
 
 def comparison_findings(comparison: Comparison) -> list[str]:
-    observed = percent(comparison.figures[comparison.runs[0]]["observed"].value)
-    means = (f"{run} {percent(metrics['expected'].value)}" for run, metrics in comparison.figures.items())
-    return [comparison.conclusion, f"Where {observed} have the outcome, the mean predictions are: {', '.join(means)}."]
+    observed = percent(next(iter(comparison.figures.values()))["observed"].value)
+    means = (
+        f"{percent(metrics['expected'].value)} for “{comparison.titles[key]}”"
+        for key, metrics in comparison.figures.items()
+    )
+    return [comparison.conclusion, f"Where {observed} have the outcome, the mean prediction is {', '.join(means)}."]
 
 
 def changes_table(comparison: Comparison) -> TextTable:
-    """Every system that the runs have in common."""
+    """Every system that the first run and the last have in common."""
     rows = [
         [
-            f"{system} {METRICS[metric].title}",
+            f"{comparison.system_titles[system]}, {METRICS[metric].title}",
             in_parts(change.first, metric).value,
             in_parts(change.second, metric).value,
             in_full(change.difference),
@@ -71,24 +79,27 @@ def changes_table(comparison: Comparison) -> TextTable:
         for system, changes in comparison.systems.items()
         for metric, change in changes.items()
     ]
-    note = (
-        f"The first run is {comparison.runs[0]}, and the last {comparison.runs[-1]}. "
-        f"What differs: {', '.join(comparison.what_differs) or 'no setting'}."
+    header = ["System", comparison.runs[0], comparison.runs[-1], "Difference (95% interval)"]
+    return TextTable(
+        "Each system", header, rows, f"What differs: {', '.join(comparison.what_differs) or 'no setting'}."
     )
-    return TextTable("Each system", ["System", "First", "Last", "Difference (95% interval)"], rows, note)
 
 
 def flips_in_words(comparison: Comparison) -> str:
     flipped = len(comparison.flipped)
     mended = sum(flip.is_now_right for flip in comparison.flipped)
-    text = f"{flipped:,} calls flipped: {mended:,} now right, {flipped - mended:,} now wrong."
+    first, *_, last = comparison.titles.values()
+    text = (
+        f"From “{first}” to “{last}”, {flipped:,} calls flipped: {mended:,} now right, {flipped - mended:,} now wrong."
+    )
     if flipped > MOST_FLIPS_SHOWN:
         text += f" The first {MOST_FLIPS_SHOWN} follow; the JSON has all."
     return text
 
 
 def flips_table(comparison: Comparison) -> TextTable:
-    header = ["Patient", "Outcome", "First", "Last", "Now", "Reasoning"]
+    first, *_, last = comparison.titles.values()
+    header = ["Patient", "Outcome", first, last, "Now", "Reasoning"]
     flips = comparison.flipped[:MOST_FLIPS_SHOWN]
     columns = len(header) if any(flip.reasoning for flip in flips) else len(header) - 1
     rows = [

@@ -161,9 +161,9 @@ class Plot:
         return ((1 - self.y.share(y).clip(0, 1)) * SIDE).round(1)
 
     def path(self, x: Floats, y: Floats) -> str:
-        """Path data for a line, which ends where it leaves the bottom of the plot and starts again where it returns."""
+        """Path data for a line, which ends where it leaves the plot and starts again where it returns."""
         kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
-        is_inside = self.y.share(y[kept]) >= 0
+        is_inside = np.abs(self.y.share(y[kept]) - 0.5) <= 0.5
         is_joined = np.r_[False, is_inside[1:] | is_inside[:-1]]
         commands = np.where(is_joined, "L", "M").tolist()
         across = self.across(x[kept]).tolist()
@@ -202,7 +202,11 @@ class Figure:
         return macro("blocks.html", "figure", self.title, self.caption, drawings)
 
     def svg(self) -> str:
-        return f'<?xml version="1.0" encoding="UTF-8"?>\n{_drawing(self.plots, self.title, self.caption)}'
+        return as_svg_file(_drawing(self.plots, self.title, self.caption))
+
+
+def as_svg_file(drawing: Markup) -> str:
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{drawing}'
 
 
 def _drawing(plots: Sequence[Plot], title: str, description: str = "") -> Markup:
@@ -212,14 +216,14 @@ def _drawing(plots: Sequence[Plot], title: str, description: str = "") -> Markup
     height = placed[-1][2] + row_height
     sizes = {"side": SIDE, "left": LEFT, "text_line": TEXT_LINE, "axis": AXIS_HEIGHT, "spread": SPREAD_HEIGHT}
     return macro(
-        "drawing.html", "drawing", _legible(title), _legible(description), placed, columns * WIDTH, height, sizes
+        "drawing.html", "drawing", legible(title), legible(description), placed, columns * WIDTH, height, sizes
     )
 
 
 def _wrapped(text: str, letters: int) -> list[str]:
-    return textwrap.wrap(_legible(text), letters, max_lines=_MOST_LINES_OF_A_NAME, placeholder="…")
+    return textwrap.wrap(legible(text), letters, max_lines=_MOST_LINES_OF_A_NAME, placeholder="…")
 
 
-def _legible(text: str) -> str:
+def legible(text: str) -> str:
     """XML has no way to write a control character."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

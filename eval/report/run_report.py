@@ -1,140 +1,37 @@
-"""The report of one run: its page, and beside it the figures and every number as CSV."""
+"""The page that reports one run."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...models.arrays import Bools
-from ...models.measures import METRICS
-from ...models.plain_csv import columns_as_csv
-from ..analysis import Differences, Metrics, ScoredRun, Summary, alarms, findings
-from ..runs import PREDICTIONS, REPORT, SUMMARY, Manifest
+from ..analysis import Differences, ScoredRun, Summary, alarms, headline, other_findings, pair_name
+from ..runs import Manifest
 from ..strategies import Judgement
-from .blocks import Block, callout, folded, links, page, section, side_by_side, verbatim
+from .blocks import Block, Section, callout, definitions, folded, links, page, section, side_by_side, verbatim
 from .charts import charts
 from .drawing import Figure
-from .prose import llm_findings, meanings, methods
+from .flow import FlowChart
+from .learning_curve import describe_learning_curve, learning_curve_figure
+from .methods import methods
+from .patient_table import patient_table
+from .prose import llm_findings
 from .tables import (
+    call_tables,
     category_table,
-    counts_table,
+    complete_cases_table,
     faithfulness_table,
+    net_benefit_table,
     paired_table,
-    patient_table,
     performance_table,
     subgroup_table,
-    threshold_table,
 )
 from .transcripts import CaseStory, Transcripts, brief, exchanges_by_case, shortened
 
-if TYPE_CHECKING:
-    import polars as pl
-
-
-CsvRow = Mapping[str, object]
-
 MOST_CASES_LISTED = 100
 _LONGEST_REASONING = 1000
-_REPEATED_PAIRS = ("fused - ensemble", "llm - ensemble", "fitted - ensemble")
-
-
-def run_files(scored: ScoredRun, summary: Summary) -> dict[str, bytes]:
-    report = RunReport(scored, summary)
-    patients = report.patients
-    tables = {
-        "metrics.csv": metric_rows(summary.systems),
-        "differences.csv": difference_rows(summary.comparisons),
-        "categories.csv": _category_rows(summary),
-        "subgroups.csv": [
-            {"subgroup": name, "patients": group.n, **row}
-            for name, group in summary.subgroups.items()
-            for row in metric_rows(group.systems)
-        ],
-        "characteristics.csv": [dict(zip(patients.header, row, strict=True)) for row in patients.rows],
-    }
-    files = {
-        **figure_files(report.figures),
-        **{name: as_csv(rows) for name, rows in tables.items() if rows},
-        "methods.txt": as_paragraphs([*report.methods, *summary.notes]),
-        PREDICTIONS: columns_as_csv(_prediction_columns(scored)),
-        SUMMARY: summary.model_dump_json(indent=1).encode(),
-    }
-    files[REPORT] = report.html(list(files)).encode()
-    if report.transcripts:
-        files |= report.transcripts.files()
-    return files
-
-
-def figure_files(figures: Mapping[str, Figure]) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
-    for name, figure in figures.items():
-        files[f"{name}.svg"] = figure.svg().encode()
-        files[f"{name}.csv"] = as_csv(figure.numbers)
-    return files
-
-
-def metric_rows(systems: Metrics) -> list[CsvRow]:
-    return [
-        {"system": name, "metric": metric, **found[metric].model_dump()}
-        for name, found in systems.items()
-        for metric in METRICS
-    ]
-
-
-def difference_rows(comparisons: Mapping[str, Differences]) -> list[CsvRow]:
-    return [
-        {"comparison": name, "metric": metric, **difference.model_dump()}
-        for name, differences in comparisons.items()
-        for metric, difference in differences.items()
-    ]
-
-
-def as_csv(rows: Sequence[CsvRow]) -> bytes:
-    header = dict.fromkeys(name for row in rows for name in row)
-    return columns_as_csv({name: [row.get(name) for row in rows] for name in header})
-
-
-def as_paragraphs(paragraphs: Sequence[str]) -> bytes:
-    return ("\n\n".join(paragraphs) + "\n").encode()
-
-
-def _category_rows(summary: Summary) -> list[CsvRow]:
-    rows: list[CsvRow] = []
-    for system, categories in summary.categories.items():
-        for name, category in categories.items():
-            figures = category.model_dump()
-            row = {"system": system, "category": name, "patients": category.n, "expected": figures["expected"]}
-            for column in ("share", "observed"):
-                found = figures[column]
-                row |= {column: found["value"], f"{column}_low": found["low"], f"{column}_high": found["high"]}
-            rows.append(row)
-    return rows
-
-
-def _prediction_columns(scored: ScoredRun) -> dict[str, list[Any]]:
-    """Each patient's outcome and probabilities. A failure is None."""
-    patients = scored.patients
-    return {
-        "patient": (scored.positions + 1).tolist(),
-        **({} if patients.sites is None else {"hospital": patients.sites.tolist()}),
-        "fold": (scored.run.cases.folds[scored.case_numbers] + 1).tolist(),
-        "outcome": patients.outcomes.tolist(),
-        **{
-            name: [None if math.isnan(value) else value for value in values.tolist()]
-            for name, values in scored.probabilities.items()
-        },
-        "advice": scored.advice,
-        "error": [error or None for error in scored.errors],
-    }
-
-
-def predictions_frame(scored: ScoredRun) -> "pl.DataFrame":
-    import polars as pl
-
-    types = dict.fromkeys(scored.probabilities, pl.Float64) | {"error": pl.String}
-    return pl.DataFrame(_prediction_columns(scored), schema_overrides=types)
+_FUSIONS = ("fitted", "fused")
 
 
 class RunReport:
@@ -144,9 +41,9 @@ class RunReport:
         self._scored = scored
         self._summary = summary
         self._exchanges = exchanges_by_case(scored.run)
-        # The others would hide the curves that matter, which they nearly repeat.
-        undrawn = {"ensemble", "fitted", *summary.roles.members} - {summary.roles.served}
-        self.figures = charts({name: scored.predicted(name) for name in summary.systems if name not in undrawn})
+        self._titles = summary.titles
+        self._predictions = {name: scored.predicted(name) for name in summary.systems}
+        self.figures = self._figures()
         self.patients = patient_table(scored.patients)
         self.methods = methods(scored.run, summary)
 
@@ -165,50 +62,106 @@ class RunReport:
         summary = self._summary
         answers = summary.roles.answers
         order = "Cases with failures or faults come first, and then those where the final probability was furthest out."
+        changed_calls = self._changed_calls() if "fused" in summary.systems else None
         return page(
             summary.title,
             f"{subtitle(summary)}; {self._scored.manifest.created[:10]}",
             callout(alarms(summary), "alarm"),
-            callout(findings(summary)),
+            callout(headline(summary), "headline"),
+            callout(other_findings(summary)),
             callout(summary.notes, "caveat"),
             self._performance(),
-            self._calls(),
-            section("Categories of risk", *(category_table(summary, name) for name in answers)),
+            self._net_benefit(),
+            self._learning_curve(),
+            self._complete_cases(),
+            section("Calls", *call_tables(summary.systems, self._titles, self._predictions)),
+            section("Categories of risk", *(category_table(summary, name) for name in summary.categories)),
             section("Subgroups", *(subgroup_table(summary, name) for name in answers)) if summary.subgroups else "",
-            section("Patients", self.patients),
-            section("Methods", *self.methods, links("Beside this page:", {name: name for name in files_beside})),
+            self._patients(),
             self._language_model(),
-            self._changed_calls() if "fused" in summary.systems else "",
+            section("Methods", *self.methods, links("Beside this page:", {name: name for name in files_beside})),
+            changed_calls or "",
             self.transcripts.section(order) if self.transcripts else "",
             settings_and_prompts(self._scored.manifest),
         )
 
-    def _performance(self) -> Block:
+    def _figures(self) -> dict[str, Figure | FlowChart]:
         summary = self._summary
-        warning = ""
-        if summary.is_incomplete:
-            warning = "Many answers are missing, so no difference with a language model in it shows which is better."
-        # The ensemble's other pairs repeat those of the served system.
-        pairs = {
-            name: differences
-            for name, differences in summary.comparisons.items()
-            if summary.roles.served == "ensemble" or name not in _REPEATED_PAIRS
-        }
+        roles = summary.roles
+        # The others would hide the curves that matter, which they nearly repeat.
+        undrawn = {"ensemble", *roles.members} - {roles.served}
+        drawn = {name: self._predictions[name] for name in [roles.headline, *summary.systems] if name not in undrawn}
+        rivals = [
+            name
+            for name in (roles.served, "untaught", "guideline", *roles.baselines)
+            if name in drawn and name != roles.headline
+        ]
+        pair = {name: drawn[name] for name in (roles.headline, rivals[0])} if rivals else {}
+        figures: dict[str, Figure | FlowChart] = {**charts(drawn, self._titles, pair)}
+        if summary.flow:
+            figures["flow"] = FlowChart(summary.flow)
+        if summary.learning_curve:
+            figures["learning_curve"] = learning_curve_figure(summary.learning_curve)
+        return figures
+
+    def _performance(self) -> Section:
+        summary = self._summary
+        key = [
+            (name.title, system, f"{name.meaning[0].upper()}{name.meaning[1:]}.")
+            for system, name in summary.names.items()
+        ]
         return section(
             "Performance",
-            performance_table(summary.systems),
-            meanings(summary),
-            side_by_side(self.figures["roc"], self.figures["decision"]),
+            performance_table(summary.systems, self._titles),
+            definitions(key),
+            self.figures["roc"],
             self.figures["calibration"],
-            paired_table(pairs, warning) if pairs else "",
+            "Many answers are missing, so no difference with a language model in it shows which is better."
+            if summary.is_incomplete
+            else "",
+            self._paired(summary.comparisons),
         )
 
-    def _calls(self) -> Block:
-        systems = self._summary.systems
+    def _paired(self, comparisons: Mapping[str, Differences]) -> Block:
+        """An ensemble that is not served is set against the served system alone, whose other pairs it would repeat."""
+        repeated = {pair_name(name, "ensemble") for name in ("llm", *_FUSIONS) if self._scored.served != "ensemble"}
+        shown = {pair: differences for pair, differences in comparisons.items() if pair not in repeated}
+        return paired_table(shown, self._titles) if shown else ""
+
+    def _net_benefit(self) -> Section:
+        return section("Net benefit", net_benefit_table(self._titles, self._predictions), self.figures["decision"])
+
+    def _learning_curve(self) -> Block:
+        curve = self._summary.learning_curve
+        return (
+            section("Learning curve", describe_learning_curve(curve), self.figures["learning_curve"]) if curve else ""
+        )
+
+    def _complete_cases(self) -> Block:
+        summary = self._summary
+        complete = summary.complete_cases
+        if not complete.systems:
+            return ""
         return section(
-            "Calls",
-            threshold_table(systems, self._summary.threshold),
-            counts_table(systems, {name: self._scored.predicted(name) for name in systems}),
+            "Patients with no gaps",
+            f"{complete.n:,} of the {summary.n:,} patients have no gap in the fields that the table records. They are "
+            "scored by the same models and rules. Gaps are seldom random, so they may differ from the rest.",
+            complete_cases_table(summary),
+            folded(
+                "All figures for these patients",
+                performance_table(complete.systems, self._titles),
+                self._paired(complete.comparisons),
+            ),
+        )
+
+    def _patients(self) -> Section:
+        summary = self._summary
+        chart = FlowChart(summary.flow) if summary.flow else None
+        return section(
+            "Patients",
+            side_by_side(chart, chart.table()) if chart else "",
+            self.patients,
+            folded("How the table was read", *summary.reading_notes, prints=False) if summary.reading_notes else "",
         )
 
     def _language_model(self) -> Block:
@@ -217,38 +170,64 @@ class RunReport:
             return ""
         return section("The language model", *paragraphs, faithfulness_table(self._summary.faithfulness) or "")
 
-    def _changed_calls(self) -> Block:
-        scored = self._scored
-        was_right = scored.predicted(scored.served).calls == scored.patients.outcomes
-        is_right = scored.predicted("fused").calls == scored.patients.outcomes
+    def _changed_calls(self) -> Section:
+        counts = [
+            f"The {self._titles[name].lower()} made {_patients(self._helped(name).sum())} right whom the model called "
+            f"wrongly, and {self._hurt(name).sum():,} wrong whom it called rightly."
+            for name in _FUSIONS
+        ]
+        hurt, helped = self._changed
         return section(
-            "Where fusion changed the call",
-            self._listed("Hurt", was_right & ~is_right, is_open=True),
-            self._listed("Helped", is_right & ~was_right, is_open=False),
+            "Where fusion hurt or helped",
+            " ".join([*counts, "The lists hold the patients of both, with the largest shift first."]),
+            self._listed("Hurt", hurt, is_open=True),
+            self._listed("Helped", helped, is_open=False),
         )
 
-    def _listed(self, heading: str, chosen: Bools, *, is_open: bool) -> Block:
+    def _is_right(self, system: str) -> Bools:
+        predicted = self._predictions[system]
+        return predicted.calls == predicted.is_ill
+
+    def _hurt(self, fusion: str) -> Bools:
+        return self._is_right(self._scored.served) & ~self._is_right(fusion)
+
+    def _helped(self, fusion: str) -> Bools:
+        return ~self._is_right(self._scored.served) & self._is_right(fusion)
+
+    @cached_property
+    def _changed(self) -> tuple[list[int], list[int]]:
+        """The patients whom either fusion hurt, and those whom it helped, with the largest shift first."""
         probabilities = self._scored.probabilities
-        shifts = np.abs(probabilities["fused"] - probabilities[self._scored.served])
-        largest_first = sorted(np.flatnonzero(chosen).tolist(), key=lambda at: -shifts[at])
+        shifts = np.max([np.abs(probabilities[name] - probabilities[self._scored.served]) for name in _FUSIONS], axis=0)
+        order = np.argsort(-shifts, kind="stable")
+        is_hurt = self._hurt("fitted") | self._hurt("fused")
+        is_helped = self._helped("fitted") | self._helped("fused")
+        return order[is_hurt[order]].tolist(), order[is_helped[order]].tolist()
+
+    @cached_property
+    def _listed_patients(self) -> set[int]:
+        return {at for patients in self._changed for at in patients[:MOST_CASES_LISTED]}
+
+    def _listed(self, heading: str, patients: list[int], *, is_open: bool) -> Block:
         show = self.transcripts.brief if self.transcripts else brief
-        blocks: list[Block] = [show(self._story(at)) for at in largest_first[:MOST_CASES_LISTED]]
-        if len(largest_first) > MOST_CASES_LISTED:
+        blocks: list[Block] = [show(self._story(at)) for at in patients[:MOST_CASES_LISTED]]
+        if len(patients) > MOST_CASES_LISTED:
             blocks.insert(0, f"The {MOST_CASES_LISTED} largest shifts are shown; predictions.csv has all.")
-        count = f"{len(largest_first):,} patient{'' if len(largest_first) == 1 else 's'}"
-        return folded(f"{heading}: {count}", *blocks, is_open=is_open)
+        return folded(f"{heading}: {_patients(len(patients))}", *blocks, is_open=is_open)
 
     def _story(self, at: int) -> CaseStory:
         scored = self._scored
         patients = scored.patients
         number = int(scored.positions[at]) + 1
-        probabilities = {name: scored.probabilities[name][at] for name in (scored.served, "llm", "fused")}
+        probabilities = {
+            self._titles[name]: scored.probabilities[name][at] for name in (scored.served, "llm", *_FUSIONS)
+        }
         values = patients.schema.decode(patients.rows[at])
         judgements = scored.judgements[at]
         return CaseStory(
             number,
             heading=f"Patient {number}, {'with' if patients.outcomes[at] else 'without'} the outcome",
-            figures=", ".join(f"{name} {_probability(value)}" for name, value in probabilities.items()),
+            figures="; ".join(f"{name} {_probability(value)}" for name, value in probabilities.items()),
             findings="; ".join(f"{name} {str(value).lower()}" for name, value in values.items() if value is not None),
             faults=faults_in_words(judgements),
             reasons=[
@@ -257,6 +236,7 @@ class RunReport:
                 if each.reasoning
             ],
             exchanges=self._exchanges.get(int(scored.case_numbers[at]), []),
+            is_changed_call=at in self._listed_patients,
         )
 
 
@@ -277,6 +257,10 @@ def subtitle(summary: Summary) -> str:
     if summary.asked:
         parts.append(f"{summary.failures:,} failures")
     return ", ".join(parts)
+
+
+def _patients(count: int) -> str:
+    return "1 patient" if count == 1 else f"{count:,} patients"
 
 
 def _probability(value: float) -> str:

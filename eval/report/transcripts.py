@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from ..llm import Exchange
 from ..runs import Run
-from .blocks import Block, links, macro, page, section
+from .blocks import Block, Section, links, macro, page, section
 
 CASES_IN_THE_REPORT = 20
 CASES_ON_A_PAGE = 100
@@ -38,6 +38,8 @@ class CaseStory:
     reasons: Sequence[Turn] = ()
     """What each model gave as its reasoning."""
     exchanges: Sequence[Exchange] = ()
+    is_changed_call: bool = False
+    """Whether the report lists it among the calls that fusion changed."""
 
     @cached_property
     def conversations(self) -> list[Conversation]:
@@ -63,13 +65,14 @@ class Transcripts:
         }
         self._page_of = {story.number: name for name, stories in self._pages.items() for story in stories}
 
-    def section(self, order: str) -> Markup:
+    def section(self, order: str) -> Section:
         """For the report. `order` is a sentence that says what worst means."""
         return section("Transcripts, worst first", order, self._page_links(), *_with_transcripts(self._worst))
 
     def brief(self, story: CaseStory) -> Markup:
         """The case with a link to its transcript."""
-        return brief(story, f"{self._page_of.get(story.number, '')}#case-{story.number}")
+        link = f"{self._page_of.get(story.number, '')}#transcript-{story.number}"
+        return brief(story, link if story.exchanges else "")
 
     def files(self) -> dict[str, bytes]:
         back = links("Back to", {"the report": "report.html"})

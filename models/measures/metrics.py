@@ -57,7 +57,7 @@ class Predicted:
         return min(np.count_nonzero(np.bincount(self.people[group])) for group in (self.is_ill, ~self.is_ill))
 
     def has_too_few(self, fewest: int) -> bool:
-        return self.rarer_outcome < fewest and not self.trusts_few_cases
+        return fewest > 0 and not self.trusts_few_cases and self.rarer_outcome < fewest
 
     @property
     def threshold_odds(self) -> float:

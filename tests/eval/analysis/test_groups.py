@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from heartfuse.eval.analysis.summarising import categories, weak_subgroups
+from heartfuse.eval.analysis.groups import categories, weak_subgroups
 from heartfuse.models.arrays import sigmoid
 from heartfuse.models.measures import Predicted
 
