@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.errors import InputError
 from ..models.progress import Progress
-from .analysis import REWORDED, combine_by_fold
+from .analysis import combine_for_storage
 from .folds import Cases, HeldOutCohort, Question, Recording, make_cases, make_questions, reword, without_seen_outcomes
 from .runs import Run, describe_judges, describe_run
 from .strategies import BUILT_IN, Judgement, Judges, Prompting
@@ -50,10 +50,7 @@ def ask(held_out: HeldOutCohort, judges: Judges, progress: Progress) -> Run:
     if prompting.strategy in BUILT_IN or not plain:
         return run
     # A user's strategy will not be at hand when the run is opened again, so what it combines is stored.
-    combined = combine_by_fold(judges.strategy, cases, plain, prompting.gate)
-    if reworded := [each for each in replies.judgements if each.reworded]:
-        combined[REWORDED] = combine_by_fold(judges.strategy, cases, reworded, prompting.gate)["llm"]
-    return replace(run, combined=combined)
+    return replace(run, combined=combine_for_storage(judges.strategy, cases, replies.judgements, prompting.gate))
 
 
 def without_asking(held_out: HeldOutCohort, prompting: Prompting) -> Run:

@@ -1,6 +1,7 @@
 """Each statistic, with its interval, beside an independent implementation."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -17,9 +18,11 @@ from sklearn import metrics
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.stats.contingency_tables import Table2x2
+from statsmodels.stats.power import NormalIndPower
 from statsmodels.stats.proportion import proportion_confint
 
 from heartfuse.eval.analysis import calibration_curve, roc_curve
+from heartfuse.eval.analysis.repeats import intraclass_correlation, same_call
 from heartfuse.models.measures import confusion, estimate, estimates, paired_differences
 from support.predictions import simulated
 
@@ -113,15 +116,42 @@ def test_the_calibration_curve_is_a_regression_on_scipys_natural_spline(predicte
 
 
 def test_the_paired_tests_agree_with_scipys_bootstrap():
-    first, second = simulated(400, 0)
+    first, second = simulated(400, 0, threshold=0.3)
 
     def differences(rows):
         is_ill = first.is_ill[rows]
         ranks = [stats.rankdata(each.probabilities[rows])[is_ill].mean() for each in (first, second)]
         errors = [np.mean((each.probabilities[rows] - is_ill) ** 2) for each in (first, second)]
-        return (ranks[0] - ranks[1]) / (~is_ill).sum(), errors[0] - errors[1]
+        benefits = [
+            np.mean((each.probabilities[rows] >= 0.3) * np.where(is_ill, 1, -3 / 7)) for each in (first, second)
+        ]
+        return (ranks[0] - ranks[1]) / (~is_ill).sum(), errors[0] - errors[1], benefits[0] - benefits[1]
 
     resampled = stats.bootstrap([np.arange(400)], differences, n_resamples=1000, method="basic", rng=0)
     found = paired_differences(first, second)
-    for name, error in zip(("auc", "brier"), resampled.standard_error, strict=True):
+    for name, error in zip(("auc", "brier", "net_benefit"), resampled.standard_error, strict=True):
         assert (found[name].high - found[name].low) / 2 == pytest.approx(1.96 * error, rel=0.08)
+
+
+def test_tests_avoided_are_the_net_benefit_over_testing_everyone_in_tests(predicted):
+    odds = predicted.threshold / (1 - predicted.threshold)
+    prevalence = predicted.outcomes.mean()
+    over_everyone = estimate("net_benefit", predicted).value - (prevalence - (1 - prevalence) * odds)
+    assert estimate("tests_avoided", predicted).value == pytest.approx(100 * over_everyone / odds)
+
+
+def test_the_smallest_detectable_difference_is_that_of_statsmodels_power_analysis():
+    first, second = simulated(400, 0)
+    changes = (first.probabilities - first.outcomes) ** 2 - (second.probabilities - first.outcomes) ** 2
+    effect = NormalIndPower().solve_power(nobs1=400, alpha=0.05, power=0.8, ratio=0)
+    found = paired_differences(first, second)["brier"]
+    assert found.smallest_detectable == pytest.approx(effect * changes.std(), rel=1e-3)
+
+
+def test_agreement_follows_from_scipys_analysis_of_variance_and_from_counting_pairs():
+    generator = np.random.default_rng(0)
+    answers = expit(generator.normal(size=50) + generator.normal(size=(4, 50)))
+    ratio = stats.f_oneway(*answers.T).statistic
+    assert intraclass_correlation(answers) == pytest.approx((ratio - 1) / (ratio + 4 - 1))
+    calls = answers >= 0.5
+    assert same_call(calls) == pytest.approx(np.mean([one == other for one, other in combinations(calls, 2)]))

@@ -11,7 +11,7 @@ from support.endpoint import patient_text, rule_of_thumb, says, turn
 from support.evaluating import as_json, heartfuse, write_csv
 from support.predictions import patients_of_a_site
 
-CLAIMS = ("beats", "loses to", "differs from", "scores higher", "would fit")
+CLAIMS = ("beats", "loses to", "differs from", "Fusion beat", "would fit")
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_a_model_that_fits_is_given_its_figures_and_no_fault(site):
     assert conclusion.startswith("In the angiography setting, the model predicts")
     assert f"AUC is {summary['systems'][summary['roles']['served']]['auc']['value']:.3f}" in conclusion
     assert "The model beats the guideline by more than chance" in conclusion
-    assert not [fault for fault in ("too ", "much worse", "would fit", "calibrate") if fault in conclusion]
+    assert not [fault for fault in ("too ", "much worse", "would fit", "calibrate", "CT") if fault in conclusion]
 
 
 def test_predictions_that_are_too_low_lead_the_terminals_text(site):
@@ -39,6 +39,8 @@ def test_predictions_that_are_too_low_lead_the_terminals_text(site):
     assert f"where {observed:.0%} have coronary artery disease: too low" in first_paragraph
     assert "AUC" in first_paragraph
     assert "heartfuse calibrate" in first_paragraph
+    assert "the probability that invasive angiography" in first_paragraph
+    assert "read from CT" in first_paragraph
 
 
 @pytest.mark.parametrize(("truth", "asked_for"), [("clinic", "angiography"), ("angiography", "clinic")])

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from heartfuse.eval.analysis import (
     calibration_curve,
     calibration_groups,
+    in_parts,
     spread,
 )
 from heartfuse.models.arrays import logit, sigmoid
@@ -60,6 +62,42 @@ def test_too_few_patients_make_no_claim():
     first, second = simulated(15, 0)
     assert all(difference.p is None for difference in paired_differences(first, second).values())
     assert calibration_curve(first) is None
+
+
+@pytest.mark.parametrize(("cases", "rows_a_person"), [(1, 1), (2, 1), (1, 12)])
+def test_a_case_or_two_give_no_figure_that_sets_cases_against_the_rest(cases, rows_a_person):
+    people = np.repeat(np.arange(100), rows_a_person)
+    found = estimates(Predicted((people < cases).astype(int), 0.9 - (people * 7 + 3) % 100 / 120, people=people))
+    assert not [name for name in ("auc", "calibration_slope", "lr_positive", "lr_negative") if found[name].value]
+    assert found["brier"].value
+
+
+@pytest.mark.parametrize("cases", [3, 6, 9])
+def test_an_auc_from_a_few_cases_has_an_interval_that_holds_the_truth(cases):
+    generator = np.random.default_rng(cases)
+    outcomes = (np.arange(200) < cases).astype(int)
+    truth = NormalDist().cdf(1.5 / 2**0.5)
+    found = [estimate("auc", Predicted(outcomes, sigmoid(generator.normal(1.5 * outcomes)))) for _ in range(300)]
+    assert np.mean([each.low <= truth <= each.high for each in found]) >= 0.95
+
+
+def test_a_slope_that_depends_on_where_0_and_1_are_clipped_is_not_given():
+    predicted = simulated(300, 0)[0]
+    votes = replace(predicted, probabilities=predicted.probabilities.round(1))
+    is_certain_and_wrong = np.abs(votes.probabilities - votes.outcomes) == 1
+    assert is_certain_and_wrong.any()
+    assert estimate("calibration_slope", votes).value is None
+    assert estimate("calibration_slope", votes.take(~is_certain_and_wrong)).value > 0.5
+    calls = estimates(replace(predicted, probabilities=predicted.probabilities.round()))
+    assert calls["calibration_slope"].value is calls["calibration_intercept"].value is None
+
+
+def test_every_share_is_rounded_once_for_a_reader_and_once_for_a_file():
+    for found in range(206):
+        predicted = Predicted(np.ones(205, int), 1.0 * (np.arange(205) < found))
+        sensitivity = estimate("sensitivity", predicted)
+        assert in_parts(sensitivity, "sensitivity").value == f"{found / 205:.1%}"
+        assert sensitivity.model_dump()["value"] == round(found / 205, 4)
 
 
 def test_a_perfect_test_has_no_finite_positive_ratio_and_no_made_up_interval():

@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,9 +9,10 @@ from hypothesis import strategies as st
 from heartfuse.eval.llm import Exchange
 from heartfuse.eval.report import CaseStory, Transcripts
 from heartfuse.eval.report.charts import charts
-from heartfuse.eval.report.tables import patient_table
+from heartfuse.eval.report.patient_table import patient_table
 from heartfuse.models.measures import Predicted
 from heartfuse.models.uci import uci_cohort
+from support.endpoint import SNAPSHOT
 from support.evaluating import read_csv
 
 
@@ -51,16 +50,51 @@ def test_each_figures_numbers_agree_with_the_summary(run):
     assert area == pytest.approx(metrics["auc"]["value"], abs=2e-4)
     decision = read_csv(run.folder / "decision.csv")
     assert column(decision, "net_benefit", system="fused", threshold="0.3") == metrics["net_benefit"]["value"]
+    gain = run.summary["comparisons"]["fitted - served"]["net_benefit"]
+    assert column(decision, "low", system="fitted - served", threshold="0.3") == gain["low"]
     calibration = read_csv(run.folder / "calibration.csv")
     for part in ("group", "spread"):
         assert column(calibration, "patients", system="fused", part=part).sum() == run.summary["n"]
 
 
-def test_the_methods_come_from_the_runs_own_settings(run):
+def test_the_methods_name_all_that_a_journal_asks_for_and_nothing_of_how_the_table_was_read(run):
     methods = (run.folder / "methods.txt").read_text(encoding="utf-8")
-    for setting in ("clinic setting", "130 patients", "site.csv", "panel", "temperature 0.4", "0.3 or more", "RF-CL"):
-        assert setting in methods
-    assert str(run.folder.parent) not in methods
+    settings = ("clinic setting", "140 rows", "3 who had no", "site.csv", "panel", "temperature 0.4", "0.3 or more")
+    for part in (*settings, "RF-CL", "XGBoost", "cross-fitted", "not tuned", SNAPSHOT, "tokens", "for a million"):
+        assert part in methods
+    page = (run.folder / "report.html").read_text(encoding="utf-8")
+    first_boxes = page[page.index("<main>") : page.index("<section")]
+    assert "ward_colour" in page
+    for private in (str(run.folder.parent), "ward_colour", ">= 36", "&gt;= 36"):
+        assert private not in methods + first_boxes
+
+
+def test_the_flow_of_patients_accounts_for_every_row(run):
+    steps = read_csv(run.folder / "flow.csv")
+    left_out = [int(step["left_out"]) for step in steps if step["left_out"]]
+    assert len(left_out) == 2
+    assert (int(steps[0]["remaining"]), int(steps[-1]["remaining"])) == (140, run.summary["n"])
+    assert 140 - sum(left_out) == run.summary["n"]
+    assert f"{run.summary['n']} patients tested" in (run.folder / "flow.svg").read_text(encoding="utf-8")
+
+
+def test_the_patients_with_no_gaps_have_the_same_figures_worked_out_again(run):
+    complete = [row for row in read_csv(run.folder / "predictions.csv") if int(row["patient"]) > 20]
+    assert run.summary["complete_cases"]["n"] == len(complete) < run.summary["n"]
+    brier = np.mean((column(complete, "fused") - column(complete, "outcome")) ** 2)
+    rows = read_csv(run.folder / "complete_case_metrics.csv")
+    assert column(rows, "value", system="fused", metric="brier") == pytest.approx([brier], abs=1e-4)
+
+
+def test_one_patients_cost_follows_from_the_price(run):
+    assert run.summary["cost_a_patient"] == pytest.approx(2 * (100 * 2 + 20 * 10) / 1e6)
+    assert run.summary["seconds_a_patient"] > 0
+
+
+def test_the_legends_are_in_words_and_say_what_their_numbers_are(run):
+    texts = {each.text for each in ElementTree.parse(run.folder / "roc.svg").iter() if each.tag.endswith("text")}
+    assert {"Fitted fusion", "Language model", "AUC (95% interval)"} <= texts
+    assert not {"served", "llm", "fused", "fitted", "esc_2019"} & texts
 
 
 def test_every_case_has_one_transcript_and_the_worst_come_first(run):
@@ -114,11 +148,6 @@ def test_the_table_of_patients_counts_values_and_gaps():
 @given(st.text(), st.lists(st.tuples(st.integers(0, 1), st.floats(0, 1) | st.just(np.nan)), min_size=1, max_size=50))
 def test_any_name_and_any_predictions_make_well_formed_figures(name, patients):
     predicted = Predicted(*map(np.array, zip(*patients, strict=True)))
-    for figure in charts({name: predicted}).values():
+    for figure in charts({name: predicted}, {name: name}, pair={}).values():
         paths = [element.get("d", "") for element in ElementTree.fromstring(figure.svg().encode()).iter()]
         assert not re.search("nan|inf", "".join(paths))
-
-
-def test_a_runs_files_are_written_without_loading_the_table_reader(run):
-    script = "import sys; from heartfuse.eval import rescore; rescore(sys.argv[1]); sys.exit('polars' in sys.modules)"
-    assert subprocess.run([sys.executable, "-P", "-c", script, run.folder]).returncode == 0

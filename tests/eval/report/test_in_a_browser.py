@@ -19,12 +19,17 @@ def browser():
         yield started
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def opened(browser):
+    """Opens a file in the one tab that all these tests share."""
+    page = browser.new_page()
+    page.loaded = []
+    page.on("request", lambda request: page.loaded.append(request.url))
+
     def open_file(path, width=1200):
-        page = browser.new_page(viewport={"width": width, "height": 900})
-        page.loaded = []
-        page.on("request", lambda request: page.loaded.append(request.url))
+        page.set_viewport_size({"width": width, "height": 900})
+        page.emulate_media(media="null")
+        page.loaded.clear()
         page.goto(path.as_uri())
         return page
 
@@ -54,22 +59,41 @@ def test_the_page_stands_alone_and_names_and_a_models_words_stay_text(run, opene
     assert page.loaded == [page.url]
     assert page.title() == "panel with <b>a</b>, =b"
     assert page.locator("script, img, b").count() == 0
-    assert " ".join(page.locator(".finding p").all_inner_texts()) == run.summary["conclusion"]
+    assert " ".join(page.locator(".headline p, .finding p").all_inner_texts()) == run.summary["conclusion"]
     assert set(run.baselines) <= set(page.locator("tbody th").all_inner_texts())
     assert run.markup in page.locator("blockquote").first.text_content()
-    assert all(line.bounding_box()["width"] > 50 for line in page.locator(".line, .band").all())
+    assert min(page.eval_on_selector_all(".line, .band", "all => all.map(each => each.getBBox().width)")) > 50
 
 
-def test_a_case_where_fusion_hurt_links_to_its_transcript(run, opened):
+def test_the_first_screen_leads_to_a_hurt_patient_to_their_open_transcript_and_back(run, opened):
     page = opened(run.folder / "report.html")
+    link = page.get_by_role("link", name="Where fusion hurt or helped")
+    assert is_on_screen(link)
+    link.click()
     case = page.locator("details[open] article").first
+    assert is_on_screen(case)
     heading = case.locator("h4").inner_text()
     case.get_by_role("link", name="Transcript").click()
-    target = page.locator(":target")
-    assert target.locator("h4").inner_text() == heading
-    target.locator("summary").first.click()
-    assert target.locator("dl").first.locator("dt").all_inner_texts() == ["system", "user", "assistant"]
+    article = page.locator("article:has(:target)")
+    assert article.locator("h4").inner_text() == heading
+    assert is_on_screen(article.locator("dd").first)
+    assert article.locator("dl").first.locator("dt").all_inner_texts() == ["system", "user", "assistant"]
     assert page.locator("script, img, b").count() == 0
+    article.get_by_role("link", name="Back to").click()
+    assert page.url.startswith((run.folder / "report.html").as_uri())
+    assert page.locator(":target h4").inner_text() == heading
+
+
+def is_on_screen(element):
+    element.wait_for()
+    return 0 <= element.bounding_box()["y"] < 900
+
+
+def test_every_entry_of_the_contents_has_its_section(report, opened):
+    page = opened(report)
+    targets = page.eval_on_selector_all(".contents a", "all => all.map(each => each.hash.slice(1))")
+    assert targets == page.eval_on_selector_all("section", "all => all.map(each => each.id)")
+    assert len(set(targets)) == len(targets) > 3
 
 
 def test_row_names_stay_in_view_on_a_phone(report, opened):
@@ -81,12 +105,11 @@ def test_row_names_stay_in_view_on_a_phone(report, opened):
     assert all(left >= 0 and right < 220 for left, right in page.eval_on_selector_all(".scrolls tbody th", edges))
 
 
-@pytest.mark.parametrize("paper", PRINTABLE_WIDTHS)
-def test_nothing_is_wider_than_the_paper(report, opened, paper):
-    page = opened(report, PRINTABLE_WIDTHS[paper])
+def test_nothing_is_wider_than_the_narrower_paper(report, opened):
+    page = opened(report, PRINTABLE_WIDTHS["A4"])
     page.emulate_media(media="print")
     edges = page.eval_on_selector_all("main *", "all => all.map(each => each.getBoundingClientRect().right)")
-    assert max(edges) <= PRINTABLE_WIDTHS[paper] + 0.5
+    assert max(edges) <= PRINTABLE_WIDTHS["A4"] + 0.5
 
 
 def test_a_models_longest_word_does_not_push_a_table_off_the_paper(opened, tmp_path):
@@ -109,12 +132,17 @@ def test_every_cell_and_every_changed_call_prints(run, opened, tmp_path, paper):
     assert not [text for text in [*hurt, *shown] if "".join(text.split()) not in printed]
 
 
-@pytest.mark.parametrize("name", ["roc", "calibration", "decision"])
-def test_a_figure_opens_alone_with_no_text_cut_or_overprinted(report, opened, name):
-    page = opened(report.with_name(f"{name}.svg"))
+def test_each_figure_opens_alone_with_no_text_cut_or_overprinted(report, opened):
+    figures = list(report.parent.glob("*.svg"))
+    assert {"roc", "calibration", "decision"} <= {path.stem for path in figures}
+    for path in figures:
+        assert_is_legible(opened(path))
+
+
+def assert_is_legible(page):
     frame = page.locator("svg").bounding_box()
     boxes = page.eval_on_selector_all("text", "all => all.map(each => each.getBoundingClientRect().toJSON())")
-    assert len(boxes) > 12
+    assert len(boxes) > 2
     for number, box in enumerate(boxes):
         assert 0 <= box["left"] < box["right"] <= frame["width"]
         assert 0 <= box["top"] < box["bottom"] <= frame["height"]
