@@ -82,7 +82,7 @@ def test_an_auc_from_a_few_cases_has_an_interval_that_holds_the_truth(cases):
 
 
 def test_a_slope_that_depends_on_where_0_and_1_are_clipped_is_not_given():
-    predicted = simulated(300, 0)[0]
+    predicted = simulated(1000, 0)[0]
     votes = replace(predicted, probabilities=predicted.probabilities.round(1))
     is_certain_and_wrong = np.abs(votes.probabilities - votes.outcomes) == 1
     assert is_certain_and_wrong.any()

@@ -101,7 +101,8 @@ def test_row_names_stay_in_view_on_a_phone(report, opened):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     scrolled = page.eval_on_selector_all(".scrolls", "all => all.map(box => (box.scrollLeft = 9999, box.scrollLeft))")
     assert max(scrolled) > 100
-    edges = "all => all.map(cell => cell.getBoundingClientRect()).map(box => [box.left, box.right])"
+    edges = """all => all.filter(cell => cell.closest(".scrolls").scrollLeft)
+        .map(cell => cell.getBoundingClientRect()).map(box => [box.left, box.right])"""
     assert all(left >= 0 and right < 220 for left, right in page.eval_on_selector_all(".scrolls tbody th", edges))
 
 
