@@ -10,6 +10,7 @@ from ..eval_options import (
     BaseUrlOption,
     CacheOption,
     ConcurrencyOption,
+    HeaderOption,
     LlmOption,
     MaxRequestsOption,
     MaxTokensOption,
@@ -17,7 +18,7 @@ from ..eval_options import (
     TemperatureOption,
     TimeoutOption,
 )
-from ..options import JsonOption, MapOption, PositiveOption, SchedulerOption, SheetOption, TargetOption
+from ..options import JsonOption, MapOption, PositiveOption, SchedulerOption, SheetOption, TargetOption, WhereOption
 
 
 def command(
@@ -30,6 +31,7 @@ def command(
     positive: PositiveOption = None,
     sheet: SheetOption = None,
     map: MapOption = None,
+    where: WhereOption = None,
     group: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Names the person; the sound protocol keeps their first row.")
     ] = None,
@@ -51,15 +53,18 @@ def command(
     epochs: Annotated[
         int | None, typer.Option(ge=1, metavar="N", help="For the networks: 50 in deep-stacking, 20 in hycard-net.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write PAPER.html and PAPER.json.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="DIR", help="Where to write PAPER.html and PAPER.json.")
+    ] = None,
     llm: LlmOption = None,
     base_url: BaseUrlOption = None,
+    header: HeaderOption = None,
     concurrency: ConcurrencyOption = None,
     max_requests: MaxRequestsOption = None,
     temperature: TemperatureOption = None,
     param: ParamOption = None,
     max_tokens: MaxTokensOption = None,
-    timeout: TimeoutOption = 300,
+    timeout: TimeoutOption = 600,
     cache: CacheOption = True,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -82,12 +87,12 @@ def command(
         timeout=timeout,
         cache=cache,
     )
-    models = language_models(llm, base_url)
+    models = language_models(llm, base_url, header)
     asked = papers.LanguageModels(models, settings) if models else None
     size = papers.choose_size(
         paper, quick=quick, seeds=seeds, patients=patients, search=search, trials=trials, epochs=epochs
     )
-    taken = papers.take_patients(read_table(data, sheet=sheet, map=map), target, positive, group)
+    taken = papers.take_patients(read_table(data, sheet=sheet, map=map, where=where), target, positive, group)
     if out:
         out.mkdir(parents=True, exist_ok=True)  # a wrong path should not waste the run
     with using_scheduler(scheduler), progress_bars() as progress:
@@ -97,11 +102,12 @@ def command(
     if as_json:
         print(summary.model_dump_json(indent=1))
     else:
+        say(f"{summary.finding}\n", "bold")
         say(papers.describe_size(summary))
         for table in papers.main_tables(summary):
             show(table)
         caveats = papers.quick_run_caveats(summary)
-        for sentence in [summary.finding, *caveats, *summary.causes, *summary.unexplained, *summary.notes]:
+        for sentence in [*caveats, *summary.causes, *summary.unexplained, *summary.notes]:
             say(sentence)
     folder = out or runs_folder() / f"{datetime.now():%Y-%m-%d-%H%M%S}-reproduce"
     messages.print(f"Report: {papers.save_reproduction(reproduced, folder)}")

@@ -78,8 +78,8 @@ def _answer(beats: Mapping[str, bool | None], called: Mapping[str, str]) -> str:
 
 def _which_fusion(summary: Summary) -> str:
     auc = summary.systems["fitted"]["auc"]
-    text = "That is the fitted fusion, which “heartfuse serve --run” serves"
-    text += "." if auc.value is None else f", with an AUC of {in_full(auc)}."
+    text = "That is for the fitted fusion, which “heartfuse serve --run” serves"
+    text += "." if auc.value is None else f", judged by its AUC of {in_full(auc)}."
     weight = summary.weight
     if weight and not weight.fitted and not weight.findings_weight:
         text += " The language model earned no weight in it, so it would serve the model's own probability."

@@ -51,6 +51,7 @@ def summarise(scored: ScoredRun) -> Summary:
     served_first = dict.fromkeys([roles.served, *scored.probabilities])
     systems = sorted(served_first, key=lambda name: name in roles.members)
     main_systems = [name for name in systems if name not in roles.members]
+    names = system_names(scored)
     groups = scored.patients.subgroups()
     comparisons = _comparisons(scored)
     summary = Summary(
@@ -69,7 +70,7 @@ def summarise(scored: ScoredRun) -> Summary:
         withheld=int(scored.is_withheld.sum()),
         is_incomplete=is_incomplete(scored),
         roles=roles,
-        names=system_names(scored),
+        names={name: names[name] for name in systems},
         systems={name: estimates(scored.predicted(name)) for name in systems},
         comparisons=comparisons,
         fusion_beats={} if is_incomplete(scored) else _fusion_beats(scored, comparisons),

@@ -21,7 +21,8 @@ DEFAULT_FUSION = _named(
 _NAMES = {
     "served": _MODEL,
     "ensemble": _named(
-        "Ensemble alone", "the trained learners' own probability, before any published model or site update is applied"
+        "Ensemble alone",
+        "what the machine-learning models say together, before a published model or a site's calibration is applied",
     ),
     "llm": _named(
         "Language model", "the language model's own probability or, for several, their mean weighted by accuracy"

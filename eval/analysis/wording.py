@@ -21,7 +21,7 @@ def in_parts(estimate: Estimate, metric: str = "auc") -> Written:
     scale = 1
     unit = ""
     if isinstance(estimate, Difference):
-        form = f"+.{_decimals(estimate.value)}f"
+        form = f"+.{_decimals(estimate.value, estimate.low, estimate.high)}f"
     else:
         form = f"z.{find_metric(metric).decimals}f"
         if find_metric(metric).is_percentage:
@@ -33,8 +33,9 @@ def in_parts(estimate: Estimate, metric: str = "auc") -> Written:
     return Written(value, f"{estimate.low * scale:{form}} to {estimate.high * scale:{form}}")
 
 
-def _decimals(difference: float) -> int:
-    return 4 if abs(difference) < _SMALL_DIFFERENCE else 3
+def _decimals(difference: float, *ends: float | None) -> int:
+    """A fourth decimal for a small difference, or for an end of its interval that would read as 0."""
+    return 4 if abs(difference) < _SMALL_DIFFERENCE or any(end and not round(end, 3) for end in ends) else 3
 
 
 def p_value(difference: Difference) -> str:

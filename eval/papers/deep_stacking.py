@@ -68,6 +68,8 @@ PAPER = Paper(
     "learns from answers out of fold.",
     unstated="its scaling, its baselines' grids, and how long its networks' last layers are tuned",
     headline="Stacking SVM, all features",
+    headline_meaning="a support vector machine that combines the answers of two neural networks",
+    terms=("BRFSS", "CNN", "LSTM, GRU", "KNN", "SVM"),
     learners=(*_BASELINES, *STACKED),
     splits=divide,
     test=_test,

@@ -18,18 +18,27 @@ from .protocol import Paper, Partition
 from .published import PublishedTable
 from .results import PaperRow, Protocol, RunSize, System, pooled
 
-DEFINITIONS: dict[Protocol, str] = {
-    "as_published": "The paper's protocol takes the file as it is. Rows are split at random, so a repeated patient "
-    "can be in both training and test. Every value counts as measured, even one that was filled in later, and a "
-    "column that gives the outcome away is used.",
-    "sound": "The sound protocol has the same learners and shares, without those leaks. Each person counts once, and "
-    "identical rows stay on one side. A value that was never measured is unknown, and gets the training median. A "
-    "column that gives the outcome away is left out.",
-}
-
 _WORTH_A_NOTE = 0.01
 _ENOUGH_ROWS = 30
 _STANDARD_ERRORS = 2
+
+
+def describe_protocols(leaking_columns: Sequence[str]) -> list[str]:
+    """A paragraph for each. A column is said to give the outcome away only where one was found."""
+    as_published = (
+        "The paper's protocol takes the file as it is. Rows are split at random, so a patient who is repeated can be "
+        "in both training and test. Every value counts as measured, even if it was filled in later."
+    )
+    sound = (
+        "The sound protocol has the same learners and shares. Each person counts once, and identical rows stay on one "
+        "side. A value that was never measured is unknown, and gets the training median."
+    )
+    if not leaking_columns:
+        return [as_published, sound]
+    return [
+        f"{as_published} It uses {listed(leaking_columns)}, which gives the outcome away.",
+        f"{sound} That is left out.",
+    ]
 
 
 def describe_shortcuts(paper: Paper, size: RunSize, available_rows: int) -> list[str]:
@@ -63,7 +72,8 @@ class GapExplanation:
     def finding(self) -> str:
         row = self.row
         return (
-            f"{row.system}: published at {row.published:.1%} on {self.table.name}. Here it reaches "
+            f"“{row.system}” is {self.paper.headline_meaning}. It was published as {row.published:.1%} accurate on "
+            f"{self.table.name}. Here it reaches "
             f"{row.as_published:.1%} under the paper's protocol (best seed {row.spread['as_published'].high:.1%}), "
             f"and {row.sound:.1%} under the sound one."
         )
@@ -91,7 +101,7 @@ class GapExplanation:
         if best >= published:
             return [f"Nothing needs explaining: under the paper's protocol a seed reaches its {published:.1%}."]
         sentences = [
-            f"With the paper's protocol and its leaks, the mean is still {100 * shortfall:.1f} points under the "
+            f"Under the paper's own protocol, the mean is still {100 * shortfall:.1f} points under the "
             f"published {published:.1%}, and no seed reaches that. We found no cause.",
             f"The paper leaves open {self.paper.unstated}. Our choices for those may account for some of it.",
         ]
@@ -130,7 +140,8 @@ class GapExplanation:
         if min(is_filled.mean(), is_emptied.mean()) < _WORTH_A_NOTE:
             return []
         return [
-            f"Filled gaps can carry the outcome. {is_filled.mean():.0%} of test rows hold a value that UCI never "
+            f"Filled gaps can carry the outcome. {is_filled.mean():.0%} of test rows hold a value that the hospitals "
+            "never "
             f'recorded. "{self.system.name}" is right for {self._is_right("as_published")[is_filled].mean():.1%} of '
             f"them under the paper's protocol, and for {self._is_right('sound')[is_emptied].mean():.1%} with their "
             "real gaps."

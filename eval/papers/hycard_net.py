@@ -104,7 +104,7 @@ def _compare(systems: Sequence[System], figures: PublishedFigures) -> list[Ablat
         best = max(rivals, key=lambda name: accuracies(name, protocol).mean())
         differences = accuracies(_HEADLINE, protocol) - accuracies(best, protocol)
         p_values = [paired_p(folds) for folds in differences]
-        return Gain(over=best, gain=reported(float(differences.mean())), p_low=min(p_values), p_high=max(p_values))
+        return Gain(over=best, gain=float(differences.mean()), p_low=min(p_values), p_high=max(p_values))
 
     def against(title: str, rivals: Sequence[str], published_prefix: str) -> Ablation:
         best = max(figures[published_prefix + name]["accuracy"] for name in rivals)
@@ -122,7 +122,7 @@ def _compare(systems: Sequence[System], figures: PublishedFigures) -> list[Ablat
 def paired_p(differences: Floats) -> float:
     if np.allclose(differences, differences[0]):  # with no variance, the t statistic is undefined
         return float(np.isclose(differences[0], 0))
-    return reported(float(ttest_1samp(differences, 0).pvalue))  # pyright: ignore[reportAttributeAccessIssue]
+    return float(ttest_1samp(differences, 0).pvalue)  # pyright: ignore[reportAttributeAccessIssue]
 
 
 PAPER = Paper(
@@ -134,6 +134,8 @@ PAPER = Paper(
     "thirteen learners and their votes, and the other 20% choose settings and weights.",
     unstated="its networks' shapes (ours are far smaller), its grids, and its rule for outliers",
     headline=_HEADLINE,
+    headline_meaning="a weighted majority of three neural networks, nearest neighbours and XGBoost",
+    terms=("Ablation", "CNN", "LSTM, GRU", "KNN", "MLP", "SVM"),
     learners=(*_BASELINES, *_NETWORKS),
     splits=_splits,
     test=_test,

@@ -100,6 +100,10 @@ class Paper:
     """How it splits the patients and what it fits. Both protocols follow this."""
     unstated: str
     """What it leaves unsaid, and we had to choose."""
+    headline_meaning: str
+    """What the headline system is, for a reader who has not met its name."""
+    terms: tuple[str, ...]
+    """Those that its page explains, beside the ones that every page does."""
     headline: str
     """Its best system that needs no language model."""
     learners: Sequence[str]

@@ -9,6 +9,7 @@ from ..report import (
     TextTable,
     callout,
     confusion_matrices,
+    definitions,
     folded,
     page,
     roc_chart,
@@ -17,9 +18,10 @@ from ..report import (
     table,
     write_page,
 )
-from .explanation import DEFINITIONS
+from .explanation import describe_protocols
 from .reproduction import PAPERS, Reproduced
 from .results import PROTOCOLS, SHOWN_METRICS, Gain, PaperRow, Protocol, Reproduction, System, pooled
+from .terms import ON_EVERY_PAGE, TERMS
 
 _COLUMNS = ["Published", *PROTOCOLS.values()]
 
@@ -89,13 +91,15 @@ def _page(reproduced: Reproduced) -> str:
         callout(summary.finding),
         *(callout(caveat, "caveat") for caveat in quick_run_caveats(summary)),
         section("The paper", summary.citation, f"Its headline claim: {summary.claim}"),
+        section("Terms", definitions((term, term, TERMS[term]) for term in (*ON_EVERY_PAGE, *reproduced.paper.terms))),
         section(
-            "The two protocols", f"Both follow the paper's design. {reproduced.paper.design}", *DEFINITIONS.values()
+            "The two protocols",
+            f"Both follow the paper's design. {reproduced.paper.design}",
+            *describe_protocols(summary.leaking_columns),
         ),
         section("Why the figures differ", *summary.causes),
         section("What remains unexplained", *summary.unexplained),
-        *(section(each.title, table(each.header, each.rows)) for each in main_tables(summary)),
-        *summary.notes,
+        section("Results", *main_tables(summary), *summary.notes),
         section("More figures", *(folded(each.title, table(each.header, each.rows)) for each in more)),
         *(_charts(group, systems) for group, systems in groups.items()),
     )
@@ -107,7 +111,8 @@ def _charts(group: str, systems: list[System]) -> Section:
 
     shown = {title.lower(): predicted for protocol, title in PROTOCOLS.items() if (predicted := first_seed(protocol))}
     return section(
-        f"{group}, on the first seed's test patients",
+        f"Curves: {group.lower()}",
+        "These are for the first seed's test patients.",
         side_by_side(*(roc_chart(predicted, {}, f"ROC curves: {title}") for title, predicted in shown.items())),
         *(folded(f"Confusion matrices: {title}", confusion_matrices(predicted)) for title, predicted in shown.items()),
     )

@@ -26,6 +26,10 @@ PAPERS: dict[str, Paper] = {
     "deep-stacking": deep_stacking.PAPER,
 }
 _FEWEST_OF_EACH_OUTCOME = 20
+_NOT_TESTED = (
+    "The paper's headline claim, that fusion with a language model raises accuracy, was not tested: no language model "
+    "was asked. This run tests the vote that the fusion starts from."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +90,7 @@ def reproduce(
     }
     explanation = GapExplanation(paper, table, patients, splits, systems[paper.headline], rows[paper.headline])
     shortcuts = describe_shortcuts(paper, size, len(draw(cohorts["as_published"], table, paper.usual, seed=0)))
+    is_claim_tested = asked is not None or not paper.has_language_rows
     summary = Reproduction(
         paper=name,
         citation=paper.citation,
@@ -98,7 +103,9 @@ def reproduce(
         rows=list(rows.values()),
         comparisons=paper.compare(list(systems.values()), figures) if paper.compare else [],
         choices={protocol: scores[splits.index(split)].choices for protocol, split in first_splits.items()},
-        finding=explanation.finding(),
+        leaking_columns=patients.leaks,
+        is_claim_tested=is_claim_tested,
+        finding=explanation.finding() if is_claim_tested else f"{_NOT_TESTED} {explanation.finding()}",
         causes=explanation.causes(),
         unexplained=explanation.unexplained(is_quick=bool(shortcuts)),
         notes=notes,

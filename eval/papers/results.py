@@ -63,9 +63,9 @@ class Gain(Record):
     """HyCARD-Net's accuracy less another system's."""
 
     over: str
-    gain: float
-    p_low: float
-    p_high: float
+    gain: Unrounded
+    p_low: Unrounded
+    p_high: Unrounded
     """Of the paired t-tests over ten folds, one for each seed."""
 
 
@@ -92,6 +92,10 @@ class Reproduction(Record):
     comparisons: list[Ablation]
     choices: dict[Protocol, dict[str, str]]
     """The settings and features of the first split."""
+    leaking_columns: list[str]
+    """Those of the file that give the outcome away."""
+    is_claim_tested: bool
+    """It is not if it rests on a language model, and none was asked."""
     finding: str
     causes: list[str]
     """Why the two protocols' figures differ, or do not."""

@@ -35,12 +35,14 @@ def _test(split: Partition, size: RunSize, table: PublishedTable) -> SplitScores
 PAPER = Paper(
     citation="Amin and others. Integrating Machine Learning Ensembles and Large Language Models for Heart Disease "
     "Prediction Using Voting Fusion. arXiv:2602.22280, 2026.",
-    claim="On 1,190 merged UCI records, a vote of five tree ensembles is 95.78% accurate, and fusing it with a "
-    "language model raises that to 96.62%.",
+    claim="On 1,190 records merged from the public UCI tables, a vote of five tree ensembles is 95.78% accurate, and "
+    "fusing it with a language model raises that to 96.62%.",
     design="60% of the patients train nine classifiers, 20% choose their settings and the votes' weights, and 20% "
     "test them. Five of the nine vote.",
     unstated="its grids, its prompts, and which of its two figures belongs to which soft vote",
     headline="Soft vote",
+    headline_meaning="the mean of five tree models' probabilities",
+    terms=("Soft vote", "Hard vote", "Zero-shot", "Few-shot", "Arbiter", "MLP", "SVM"),
     learners=_NINE,
     splits=_splits,
     test=_test,

@@ -113,8 +113,7 @@ class RunReport:
         return section(
             "Performance",
             performance_table(summary.systems, self._titles),
-            definitions(key),
-            self.figures["roc"],
+            side_by_side(self.figures["roc"], definitions(key)),
             self.figures["calibration"],
             "Many answers are missing, so no difference with a language model in it shows which is better."
             if summary.is_incomplete

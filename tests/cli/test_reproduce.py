@@ -6,24 +6,29 @@ import pytest
 from support import need_module, run_heartfuse, shared_file
 from support.cohorts import clinic_table
 from support.endpoint import refuses, says, serving
+from support.evaluating import heartfuse
 
 need_module("sklearn", "train")
 
+from heartfuse.eval.papers.explanation import describe_protocols
+
 
 @pytest.fixture
-def reproduce(tmp_path):
+def reproduce(tmp_path, monkeypatch):
+    """Runs the command in this process, which spares the learners' imports, unless its errors are what is tested."""
     clinic_table(100).rename({"K": "<b>K</b>"}).write_csv(tmp_path / "clinic.csv")
-    env = {"LOKY_MAX_CPU_COUNT": "1", "HEARTFUSE_CACHE": str(tmp_path / "cache"), "COLUMNS": "80"}
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setenv("HEARTFUSE_CACHE", str(tmp_path / "cache"))
 
-    def run(paper, *options, data=None):
+    def run(paper, *options, data=None, through=heartfuse):
         table = ["--data", data] if data else ["--data", tmp_path / "clinic.csv", "--target", "event"]
-        return run_heartfuse("reproduce", paper, *table, "--out", tmp_path / "out", *options, env=env)
+        return through("reproduce", paper, *table, "-o", tmp_path / "out", *options)
 
     return run
 
 
 def rows_of(done):
-    assert done.returncode == 0, done.stderr
+    assert done.exit_code == 0, done.stderr
     return {row["system"]: row for row in json.loads(done.stdout)["rows"]}
 
 
@@ -63,6 +68,11 @@ def test_the_table_is_printed_and_the_report_has_curves_and_matrices(reproduce, 
     for words in ["arXiv:2602.22280", "96.62%", "Rows are split at random", "Each person counts once", "2 of 10 seeds"]:
         assert words in text
     assert "no repeated patient" in text
+    assert "gives the outcome away" not in text
+    before_any_section = text[text.index("<main>") : text.index("<section")]
+    assert "was not tested" in before_any_section
+    assert "is the mean of five tree models" in before_any_section
+    assert "University of California" in text
     assert "neither confirms nor contradicts" in text
     tags = tags_of(tmp_path / "out/voting-fusion.html")
     assert (sum(tag == "figure" for tag, _ in tags), tags.count(("table", "confusion"))) == (4, 24)
@@ -105,13 +115,13 @@ def test_language_models_fill_their_rows_and_the_last_one_arbitrates(reproduce):
 
 def test_a_refused_key_stops_the_run_before_the_training(reproduce):
     with serving(lambda request: refuses(401, "Wrong key.")) as endpoint:
-        done = reproduce("voting-fusion", "--quick", "--llm", "any", "--base-url", endpoint.url)
+        done = reproduce("voting-fusion", "--quick", "--llm", "any", "--base-url", endpoint.url, through=run_heartfuse)
     assert (done.returncode, done.stdout, "Splits" in done.stderr) == (1, "", False)
 
 
 def test_the_other_papers_ask_no_language_model(reproduce):
     with serving() as endpoint:
-        done = reproduce("hycard-net", "--llm", "any", "--base-url", endpoint.url)
+        done = reproduce("hycard-net", "--llm", "any", "--base-url", endpoint.url, through=run_heartfuse)
     assert (done.returncode, "no language-model rows" in done.stderr, endpoint.requests) == (1, True, [])
 
 
@@ -124,5 +134,10 @@ def test_the_other_papers_ask_no_language_model(reproduce):
     ],
 )
 def test_a_request_that_cannot_be_met_names_its_cause(reproduce, arguments, message):
-    done = reproduce(*arguments)
+    done = reproduce(*arguments, through=run_heartfuse)
     assert (done.returncode != 0, message in done.stderr) == (True, True), done.stderr
+
+
+def test_a_column_is_said_to_give_the_outcome_away_where_one_does():
+    assert all("gives the outcome away" not in paragraph for paragraph in describe_protocols([]))
+    assert "uses 'stenosis', which gives the outcome away" in describe_protocols(["stenosis"])[0]
