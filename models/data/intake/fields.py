@@ -7,14 +7,15 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Ints
-from ...cells import field_columns
+from ...cells import MAYBE_THOUSANDS, field_columns
 from ...errors import InputError
-from ...schema import Cohort, Outcome, Schema, built_in_schemas, embedded_schema
+from ...schema import Cohort, Field, Outcome, Schema, built_in_schemas, embedded_schema
 from ...uci import uci_cohort, uci_schema
 from ..audit import Column, Survey, number_people, outcome_header
 from ..tables import Table
 from .infer import OWN_POPULATION, infer_field, own_schema, why_unusable
 
+_SAMPLE_ROWS = 1000
 _WHOLE_COHORT = 0.98
 """The share of the UCI patients that a copy needs, for what is said of them all to be true of it."""
 
@@ -89,7 +90,7 @@ def infer_schema(
             unused[header] = f"it is not one of UCI's fields. {naming('trust', header)} adds it"
     people = choices.people(survey)
     people = None if people is None else people[rows]
-    inferred = []
+    inferred: list[tuple[Column, Field]] = []
     for header in (header for header in others if header not in unused):
         codes = list(survey.unknown_codes.get(header, ()))
         column = survey.columns[header]
@@ -132,13 +133,20 @@ def as_own_cohort(cohort: Cohort, *, is_uci_copy: bool) -> Cohort:
 
 
 def _why_barred(header: str, table: Table, survey: Survey, choices: ColumnChoices, outcome: Outcome) -> str | None:
+    replaced_by = [name for name, sources in table.sources.items() if header in sources and name != outcome.name]
+    if replaced_by and header not in choices.asked_for:
+        return f"{replaced_by[0]!r} is computed from it. {naming('trust', header)} keeps both"
+    column = survey.columns[header]
+    sample = column.cells.drop_nulls().head(_SAMPLE_ROWS)
+    if column.numbers is None and 2 * sample.str.contains(MAYBE_THOUSANDS).sum() > len(sample):
+        raise InputError(
+            f"In {header!r}, the comma of a number such as 1,234 could mark thousands or decimals. Save the column "
+            f"without marks between thousands and with decimal points, or give {naming('exclude', header)}."
+        )
     if header in survey.identifiers and header not in choices.trusted:
         return f"it is an identifier. If it is a measurement, keep it with {naming('trust', header)}"
     if header in survey.possible_names and header not in choices.trusted:
         return f"few patients share each value, as with names or places. If not, keep it with {naming('trust', header)}"
-    replaced_by = [name for name, sources in table.sources.items() if header in sources and name != outcome.name]
-    if replaced_by and header not in choices.asked_for:
-        return f"{replaced_by[0]!r} is computed from it. {naming('trust', header)} keeps both"
     return None
 
 

@@ -225,6 +225,7 @@ def test_a_column_that_gives_the_outcome_away_is_refused_until_dropped_or_truste
     [
         (clinic_table().with_columns(event=1), {}, "holds '1'"),
         (clinic_table().with_columns(pl.col("event") + 1), {}, "`positive=`"),
+        (clinic_table().with_columns(cells=pl.format("{},000", ROW + 150)), {}, "thousands or decimals"),
         (clinic_table(20), {}, "Too few rows"),
         (clinic_table(), {"target": "death"}, "no column 'death'"),
         (clinic_table(), {"target": None}, "`target=`"),
