@@ -90,7 +90,7 @@ def _check_repeats(audit: Audit, table: Table, survey: Survey) -> Ints:
     is_coarse = sum(np.log2(column.size + 1) for column in compared) < 2 * np.log2(audit.rows)
     if audit.duplicates:
         aside = ", identifiers aside" if audit.identifiers else ""
-        meaning = "With so few values, that can be chance." if is_coarse else "Identical rows must share a fold."
+        meaning = "With so few values, that can be chance." if is_coarse else "Identical rows belong in one fold."
         audit.add("repeats", f"An earlier row is repeated in {in_rows(audit.duplicates)}{aside}. {meaning}")
     return np.arange(audit.rows) if is_coarse else distinct
 
@@ -103,5 +103,5 @@ def _note_people(audit: Audit, survey: Survey) -> None:
     sign = "how alike their measurements are" if audit.person_column is None else repr(audit.person_column)
     audit.add(
         "people",
-        f"By {sign}, the {in_rows(audit.rows)} seem to be of {audit.people:,} people. One person's must share a fold.",
+        f"By {sign}, the {in_rows(audit.rows)} seem to be of {audit.people:,} people. A person belongs in one fold.",
     )

@@ -13,7 +13,7 @@ _PERSON = r"(u?subj(ect)?|pat(ient(en)?)?|pt|person|participant|member|individua
 _NUMBER = r"(id|identifier|no|nr|num|number|nummer|code|key|ref)"
 _NAMES_A_PERSON = re.compile(
     rf"(.*_)?({_PERSON}_?({_NUMBER}|name)|mrn|ssn|nhi|(nhs|chi|medical_record)(_?{_NUMBER})?)(_\d+)?"
-    rf"|{_PERSON}|[pe]?id|seqn|(full_?)?name|(hospital|hosp|chart|study|record|case|file)_?(no|nr|num|number)"
+    rf"|{_PERSON}|[pe]?id|seqn|record_?id|(full_?)?name|(hospital|hosp|chart|study|record|case|file)_?(no|nr|num|number)"
 )
 _NAMES_A_ROW = re.compile(
     rf"(.*_)?(id|uu?id|guid|identifier)|id_.*|index|unnamed.*|row(_?(names?|{_NUMBER}))?"

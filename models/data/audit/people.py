@@ -20,8 +20,9 @@ _MOST_COMPARED = 20
 _SAMPLE_ROWS = 4000
 _ALIKE = 0.5
 """One person's rows differ by less than this share of what two people's do."""
-_PROOF = 5
-"""In standard errors."""
+_EVIDENCE = (14, 2, 5)
+"""The pairs of rows, the columns in which they are alike, and the standard errors, that show a key to be a person's."""
+_EVIDENCE_FOR_AN_IDENTIFIER = (3, 1, 2)
 _AS_GOOD = 0.95
 
 
@@ -48,7 +49,7 @@ def find_people(columns: Sequence[Column], identifiers: Collection[str]) -> Peop
     rows = distinct_rows([column.codes for column in described])
     compared = sorted(described, key=lambda column: (not column.is_age, not column.is_measurement))[:_MOST_COMPARED]
     keys = [*columns, *filter(None, map(_without_visit, marked))]
-    likeness = {key: _likeness(key, compared, rows) for key in keys if _could_name_people(key)}
+    likeness = {key: _likeness(key, compared, rows, key in marked) for key in keys if _could_name_people(key)}
     best = sorted((key for key in likeness if likeness[key]), key=lambda key: -likeness[key])
     as_good = [key for key in best if likeness[key] >= _AS_GOOD * likeness[best[0]]]
     if labels := [key for key in best if key.header in identifiers or (key in as_good and is_label(key))]:
@@ -85,7 +86,7 @@ def _could_name_people(column: Column) -> bool:
     return bool(usual <= _MOST_ROWS_A_PERSON and column.counts.max() <= most)
 
 
-def _likeness(key: Column, columns: Sequence[Column], rows: Ints) -> float:
+def _likeness(key: Column, columns: Sequence[Column], rows: Ints, is_identifier: bool) -> float:
     """How much more alike rows are that share the key's value than rows with neighbouring values; 0 if no more.
 
     Patients of 80 kg are as like each other as they are like those of 81 kg. Patient 80 is like patient 80 alone.
@@ -95,7 +96,8 @@ def _likeness(key: Column, columns: Sequence[Column], rows: Ints) -> float:
     rows = np.random.default_rng(0).permutation(rows[key.codes[rows] < min(sampled_values, key.size)])
     rows = rows[key.codes[rows].argsort(kind="stable")]
     is_same = np.diff(key.codes[rows]) == 0
-    if len(others) < 2 or min(is_same.sum(), (~is_same).sum()) < FEWEST_VALUES - 1:
+    fewest_pairs, fewest_alike, proof = _EVIDENCE_FOR_AN_IDENTIFIER if is_identifier else _EVIDENCE
+    if len(others) < fewest_alike or min(is_same.sum(), (~is_same).sum()) < fewest_pairs:
         return 0
     codes = np.array([column.codes[rows] for column in others])
     longest_step = np.array([[1 if column.numbers is None else column.size] for column in others])
@@ -107,9 +109,9 @@ def _likeness(key: Column, columns: Sequence[Column], rows: Ints) -> float:
     between = np.average(steps[:, ~is_same], axis=1, weights=weights)
     error = steps.std(axis=1) * np.sqrt(1 / is_same.sum() + (weights**2).sum() / weights.sum() ** 2)
     # Neighbours must differ much as strangers do. They do not where one column is computed from the other.
-    is_alike = (within < _ALIKE * between) & (between > 0.5 * far) & (between - within > _PROOF * error)
+    is_alike = (within < _ALIKE * between) & (between > 0.5 * far) & (between - within > proof * error)
     # A town's patients share its region and its coast, but not their age or most of their measurements.
     telling = [0] if others[0].is_age else [at for at, column in enumerate(others) if column.is_measurement]
-    if is_alike.sum() < 2 or 2 * is_alike[telling].sum() < len(telling):
+    if is_alike.sum() < fewest_alike or 2 * is_alike[telling].sum() < len(telling):
         return 0
     return float((1 - within[is_alike] / between[is_alike]).sum())

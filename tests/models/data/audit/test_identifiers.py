@@ -31,11 +31,19 @@ def test_a_person_is_known_by_values_alone(kind, people, visits):
     assert (found.identifiers, found.person_column, found.leaking_columns) == (["x"], "x", [])
 
 
-@pytest.mark.parametrize("header", ["patient_id", "PatientID", "MRN", "NHS number", "SUBJID", "Hospital No.", "ptid"])
+@pytest.mark.parametrize(
+    "header", ["patient_id", "PatientID", "MRN", "NHS number", "SUBJID", "Hospital No.", "ptid", "record_id"]
+)
 def test_a_person_is_known_by_the_header_when_few_come_twice(header):
     table = invented(60).with_columns(pl.Series(header, RANDOM.permutation([*range(3, 400, 7), 3, 10, 17])))
     found = audit(table, "disease")
     assert (found.identifiers, found.person_column) == ([header], header)
+
+
+def test_an_identifier_under_any_header_groups_the_few_who_come_twice():
+    table = invented(200).with_columns(x=LABELS["ten digits"][:200])
+    again = table[:8].with_columns(pl.col("age").cast(int).add(1).cast(str), pl.col("cholesterol").reverse())
+    assert audit(pl.concat([table, again]), "disease").people == 200
 
 
 def test_a_person_is_known_by_the_start_of_each_visit_s_label():
