@@ -42,7 +42,7 @@ def teach(
     member = _fit_member(prior, cohort, committee.filler)
     line = untaught.calibration
     taught = Ensemble(
-        Committee(_keeping_unknowns_between(committee, member, cohort), {**committee.members, TAUGHT_MEMBER: member}),
+        committee.joined_by(TAUGHT_MEMBER, member, _keeping_unknowns_between(committee, member, cohort)),
         untaught.combiner,
         Calibration((1 - weight) * line.slope, (1 - weight) * line.intercept, weight),
     )
