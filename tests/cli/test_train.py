@@ -21,6 +21,12 @@ need_module("sklearn", "train")
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
+@pytest.fixture
+def in_one_process(monkeypatch):
+    """Starting workers takes longer than these folds."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
     path = tmp_path_factory.mktemp("clinic") / "clinic.csv"
@@ -83,7 +89,7 @@ async def test_a_users_bundle_is_served_with_its_own_fields(trained):
             assert "report it" not in nothing_known.content[0].text
 
 
-def test_repeat_visits_with_random_outcomes_score_as_chance_and_leave_no_identifier(tmp_path):
+def test_repeat_visits_with_random_outcomes_score_as_chance_and_leave_no_identifier(tmp_path, in_one_process):
     visits = visits_table(60, 6).with_columns(ref=9_876_543_000 + 7 * pl.col("person")).drop("person")
     arguments = "--target", "event", "--ensemble", "logistic_regression", "--json"
     done = run_heartfuse("train", saved(tmp_path, visits), *arguments, "-o", tmp_path / "model")
@@ -95,9 +101,32 @@ def test_repeat_visits_with_random_outcomes_score_as_chance_and_leave_no_identif
         assert not any(((array > 9e9) & (array < 1e10)).any() for array in numbers)
 
 
-def test_the_embedded_schema_trains_a_bundle_with_no_setting(tmp_path):
+def test_a_prior_teaches_a_few_chosen_patients_and_the_output_shows_what_it_did(tmp_path, in_one_process):
+    fields = {
+        "age": {"label": "[red]Age", "unit": "years", "low": 18, "high": 110, "points": [[30, -2], [80, 2]]},
+        "Smoker": {"points": [[0, 0], [1, 1]]},
+        "K": {"role": "outcome_or_later", "reason": "Measured at discharge."},
+        "Ward": {"role": "identifier"},
+    }
+    (tmp_path / "prior.json").write_text(json.dumps({"author": {"model": "some-model"}, "fields": fields}))
+    table = clinic_table(40)
+    arguments = ["train", saved(tmp_path, table), "--target=event", "--ensemble=decision_tree", "--where", "Age < 70"]
+    assert "--prior" in run_heartfuse(*arguments, "-o", tmp_path / "model").stderr
+    arguments += ["--prior", tmp_path / "prior.json", "-o", tmp_path / "model"]
+    assert "Measured at discharge." in run_heartfuse(*arguments).stderr
+
+    done = run_heartfuse(*arguments, "--include", "Age,Smoker,Ward")
+    for shown in ["[red]Age (years)", "30: -2, 80: +2", "prior: AUC", "untaught: AUC", "taught less untaught"]:
+        assert shown in done.stdout
+    assert "by some-model" in done.stderr
+    assert "Riley" not in done.stderr
+    bundle = load_bundle(tmp_path / "model")
+    assert (bundle.schema.names, bundle.card.patients) == (("age", "smoker"), (table["Age"] < 70).sum())
+
+
+def test_the_embedded_schema_trains_a_bundle_with_no_setting(tmp_path, in_one_process):
     table = invented(120).with_columns(diabetes=pl.int_range(pl.len()) % 3 == 0)
-    arguments = "--schema", EMBEDDED_BUNDLE / "schema.json", "--ensemble", "logistic_regression"
+    arguments = "--schema", EMBEDDED_BUNDLE / "schema.json", "--ensemble", "decision_tree"
     assert run_heartfuse("train", saved(tmp_path, table), *arguments, "-o", tmp_path / "model").returncode == 0
     bundle = load_bundle(tmp_path / "model")
     assert (bundle.setting, bundle.schema.learnt.names) == (None, (*FIELDS, "diabetes"))
@@ -109,7 +138,7 @@ def test_the_training_file_can_be_scored_as_it_is(trained, table):
     np.testing.assert_array_equal(scored["probability"], bundle.predict(bundle.cases.rows))
 
 
-def test_an_edited_schema_is_kept_safe_and_then_obeyed(copy, table):
+def test_an_edited_schema_is_kept_safe_and_then_obeyed(copy, table, in_one_process):
     schema = json.loads((copy / "schema.json").read_text())
     schema["fields"][0] |= {"unit": "years", "low": 18, "high": 110, "risk": "falls"}
     (copy / "schema.json").write_text(json.dumps(schema))
@@ -136,17 +165,17 @@ def test_a_killed_training_leaves_the_old_bundle(copy, table):
 
 
 @on_posix
-def test_a_full_disk_leaves_the_old_bundle_and_a_rerun_finishes(copy, table):
+def test_a_full_disk_leaves_the_old_bundle_and_a_rerun_finishes(copy, table, in_one_process):
     import resource
 
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
 
-    before, arguments = contents(copy), ("train", table, "--target", "event", "--ensemble", "lightgbm", "-o", copy)
+    before, arguments = contents(copy), ("train", table, "--target", "event", "--ensemble", "decision_tree", "-o", copy)
     done = run_heartfuse(*arguments, preexec_fn=little_room)
     assert done.returncode == 1
     assert "free space" in done.stderr
     assert contents(copy) == before
     assert list(copy.parent.iterdir()) == [copy]
     assert run_heartfuse(*arguments).returncode == 0
-    assert list(load_bundle(copy).ensemble.committee.members) == ["lightgbm"]
+    assert list(load_bundle(copy).ensemble.committee.members) == ["decision_tree"]

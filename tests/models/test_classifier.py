@@ -1,3 +1,4 @@
+import json
 import pickle
 import subprocess
 import sys
@@ -18,10 +19,13 @@ from support.cohorts import clinic_table
 need_module("sklearn", "train")
 import pandas as pd
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import check_is_fitted
 
 from heartfuse.models import EnsembleClassifier
 
@@ -29,6 +33,7 @@ TABLE = clinic_table(240).with_columns(pl.when(pl.int_range(240) % 7 > 0).then(p
 X = TABLE.drop("Patient ID", "event")
 Y = TABLE["event"]
 QUICK = "lightgbm"
+PRIOR = {"fields": {"Age": {"points": [[30, -2], [80, 2]], "low": 30, "high": 79}, "K": {"points": [[3, -2], [7, 2]]}}}
 
 
 def as_pandas(frame):
@@ -112,6 +117,38 @@ def test_a_bundle_is_saved_only_once_its_outcome_is_beyond_doubt(tmp_path):
     bundle = load_bundle(tmp_path / "model")
     assert score_table(bundle, X)["probability"].to_list() == model.predict_proba(X)[:, 0].tolist()
     assert (bundle.card.prevalence, bundle.cases) == (pytest.approx(Y.mean()), None)
+
+
+def test_set_params_leaves_a_fitted_model_as_it_is_and_a_failed_fit_leaves_none():
+    model = EnsembleClassifier("decision_tree").fit(X, Y)
+    before = model.predict_proba(X).tolist()
+    assert model.set_params(positive=0, schema="no such file").predict_proba(X).tolist() == before
+    for failing in (model.set_params(schema=None, positive=7), EnsembleClassifier(positive=7)):
+        with pytest.raises(InputError, match="positive="):
+            failing.fit(X, Y)
+        with pytest.raises(NotFittedError):
+            check_is_fitted(failing)
+
+
+def test_a_prior_teaches_from_a_dict_or_a_file_and_for_a_frame_or_an_array(tmp_path):
+    few, outcomes = X.select("Age", "K").head(30), Y.head(30)
+    model = EnsembleClassifier("decision_tree", prior=PRIOR).fit(few, outcomes)
+    assert roc_auc_score(Y[30:], model.predict_proba(X.select("Age", "K")[30:])[:, 1]) > 0.75
+    (tmp_path / "prior.json").write_text(json.dumps(PRIOR))
+    with pytest.warns(UserWarning, match="prior's order: Age, K"):
+        from_array = clone(model).set_params(prior=tmp_path / "prior.json").fit(few.to_numpy(), outcomes)
+    assert from_array.predict_proba(few.to_numpy()).tolist() == model.predict_proba(few).tolist()
+    oldest, past_the_guess = model.predict_proba(pl.DataFrame({"Age": [79, 95], "K": [5.0, 5.0]})).tolist()
+    assert oldest == past_the_guess
+
+
+def test_a_prior_needs_a_plain_outcome_and_keeps_later_columns_out():
+    with pytest.raises(InputError, match="positive="):
+        EnsembleClassifier(prior=PRIOR).fit(X, np.where(Y.to_numpy() == 1, "ill", "well"))
+    prior = {"fields": PRIOR["fields"] | {"Ward": {"role": "outcome_or_later"}}}
+    with pytest.warns(UserWarning, match="follows the outcome: Ward"):
+        model = EnsembleClassifier("decision_tree", prior=prior).fit(X, Y)
+    assert model.bundle_.schema.names == ("age", "k_value", "smoker")
 
 
 def test_held_out_figures_are_measured_on_request(monkeypatch):

@@ -8,8 +8,9 @@ from support import need_module
 
 need_module("sklearn", "train")
 from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import StratifiedKFold
 
-from heartfuse.models.splits import hold_out, inseparable, k_fold, leave_one_site_out
+from heartfuse.models.splits import fold_numbers, hold_out, inseparable, k_fold, leave_one_site_out
 
 
 @settings(max_examples=25)
@@ -24,6 +25,15 @@ def test_no_repeated_row_and_no_person_is_on_both_sides(seed):
         train, test = cohort.take(fold.train), cohort.take(fold.test)
         assert not {row.tobytes() for row in train.rows} & {row.tobytes() for row in test.rows}
         assert not set(train.groups) & set(test.groups)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.integers(2, 10))
+def test_folds_are_those_that_scikit_learn_deals(seed, count):
+    outcomes = np.random.default_rng(seed).permutation(np.arange(97) < 31).astype(int)
+    numbers = fold_numbers(Cohort(uci_cohort().schema, np.arange(97.0)[:, None], outcomes), count, seed)
+    theirs = StratifiedKFold(count, shuffle=True, random_state=seed).split(outcomes, outcomes)
+    assert [np.flatnonzero(numbers == fold).tolist() for fold in range(count)] == [test.tolist() for _, test in theirs]
 
 
 def test_coarse_fields_with_a_rare_outcome_can_be_split():

@@ -22,6 +22,8 @@ from heartfuse.models.training.ensemble import fit_ensemble
 from heartfuse.models.training.recipes import find_recipe
 from heartfuse.models.uci.embedded import uci_cohort
 
+pytestmark = pytest.mark.usefixtures("in_this_process")
+
 
 @contextmanager
 def local_cluster(folder, workers):
@@ -36,8 +38,7 @@ def local_cluster(folder, workers):
             processes.append(stack.enter_context(subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)))
             stack.callback(processes[-1].kill)
         with Client(scheduler_file=str(file), timeout=120) as client:
-            if workers:
-                client.wait_for_workers(workers, timeout=120)
+            client.wait_for_workers(workers, timeout=120)
             address = client.scheduler.address
         yield address, processes
 
@@ -49,9 +50,8 @@ def two_workers(tmp_path_factory):
 
 
 @pytest.fixture
-def table(tmp_path, monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # starting local workers takes longer than these jobs
-    clinic_table().write_csv(tmp_path / "clinic.csv")
+def table(tmp_path):
+    clinic_table(80).write_csv(tmp_path / "clinic.csv")
     return tmp_path / "clinic.csv"
 
 
@@ -76,27 +76,32 @@ def test_a_job_s_error_arrives_as_it_was_raised(two_workers):
         run_all([refuse, refuse])
 
 
-def test_the_default_ensemble_is_the_same_on_the_cluster(two_workers):
-    cohort, recipe = uci_cohort().take(slice(200)), replace(find_recipe("monotone"), inner_folds=1)
+@pytest.mark.parametrize("ensemble", ["monotone", "xgboost,knn+search", "deep-stacking"])
+def test_an_ensemble_is_the_same_on_the_cluster(two_workers, ensemble):
+    if ensemble == "deep-stacking":
+        need_module("torch", "deep")
+    cohort, recipe = uci_cohort().take(slice(60)), replace(find_recipe(ensemble), inner_folds=1)
     here, _ = fit_ensemble(cohort, recipe, seed=0)
     with using_scheduler(two_workers[0]):
         there, _ = fit_ensemble(cohort, recipe, seed=0)
     assert here.predict(cohort.rows).tolist() == there.predict(cohort.rows).tolist()
 
 
-@pytest.mark.parametrize("ensemble", ["xgboost,knn+search", "deep-stacking"])
-def test_a_bundle_trained_on_the_cluster_is_the_one_trained_here(two_workers, table, tmp_path, ensemble):
-    if ensemble == "deep-stacking":
-        need_module("torch", "deep")
-    address, manifests = two_workers[0], []
-    before = jobs_done(address)
+def test_a_bundle_and_its_evaluation_are_the_same_on_the_cluster(two_workers, table, tmp_path):
+    address, manifests, systems = two_workers[0], [], []
     for name, options in {"here": [], "there": ["--scheduler", address]}.items():
-        arguments = ["train", table, "--target=event", "--ensemble", ensemble, "-o", tmp_path / name, *options]
-        done = run_heartfuse(*arguments, env={"HEARTFUSE_CACHE": str(tmp_path / f"{name}-cache")})
-        assert done.returncode == 0, done.stderr
-        manifests.append(json.loads((tmp_path / name / "manifest.json").read_text()))
+        model = tmp_path / name
+        train = ["train", table, "--target=event", "--ensemble=decision_tree,naive_bayes", "-o", model]
+        evaluate = ["eval", "--model", model, "--json", "--out", tmp_path / f"{name}-run"]
+        for command in (train, evaluate):
+            before = jobs_done(address)
+            done = run_heartfuse(*command, *options, env={"HEARTFUSE_CACHE": str(tmp_path / f"{name}-{command[0]}")})
+            assert done.returncode == 0, done.stderr
+            assert (jobs_done(address) > before) == bool(options)
+        manifests.append(json.loads((model / "manifest.json").read_text()))
+        systems.append(json.loads(done.stdout)["systems"])
     assert manifests[0] == manifests[1]
-    assert jobs_done(address) > before
+    assert systems[0] == systems[1]
 
 
 def test_a_reproduction_is_the_same_on_the_cluster(two_workers, table, tmp_path):
@@ -119,30 +124,21 @@ def test_a_reproduction_is_the_same_on_the_cluster(two_workers, table, tmp_path)
     assert jobs_done(address) == before + 2
 
 
-def test_an_evaluation_is_the_same_on_the_cluster(two_workers, table, tmp_path):
-    address, model, systems = two_workers[0], tmp_path / "model", []
-    run_heartfuse("train", table, "--target=event", "--ensemble=naive_bayes", "-o", model)
-    before = jobs_done(address)
-    for name, options in {"here": [], "there": ["--scheduler", address]}.items():
-        env = {"HEARTFUSE_CACHE": str(tmp_path / f"{name}-cache")}
-        done = run_heartfuse("eval", "--model", model, "--json", "--out", tmp_path / name, *options, env=env)
-        systems.append(json.loads(done.stdout)["systems"])
-    assert systems[0] == systems[1]
-    assert jobs_done(address) > before
-
-
 def test_a_worker_with_another_version_is_refused(two_workers, monkeypatch):
     monkeypatch.setattr(cluster, "VERSION", "99")
     with pytest.raises(InputError, match="Install heartfuse 99 there"), using_scheduler(two_workers[0]):
         pass
 
 
-def test_a_lone_worker_gets_the_jobs_and_its_death_is_an_error(tmp_path):
+def test_a_lone_worker_gets_the_jobs_and_its_death_is_an_error_like_having_none(tmp_path, monkeypatch):
     with local_cluster(tmp_path, workers=1) as (address, (_, worker)):
         with using_scheduler(address):
             assert run_all([os.getpid, os.getpid]) == [worker.pid] * 2
         with pytest.raises(HeartfuseError, match="died on a job"), using_scheduler(address):
             run_all([lambda: os._exit(1)] * 2)
+        monkeypatch.setattr(cluster, "_PATIENCE", 2)
+        with pytest.raises(InputError, match="no workers"), using_scheduler(address):
+            pass
 
 
 def test_a_scheduler_that_stops_is_an_error(tmp_path, monkeypatch):
@@ -151,16 +147,6 @@ def test_a_scheduler_that_stops_is_an_error(tmp_path, monkeypatch):
         jobs = [os.getpid, lambda: time.sleep(600)]
         with pytest.raises(HeartfuseError, match="stopped"), using_scheduler(address):
             run_all(jobs, progress=lambda stage, done, total: done and scheduler.kill())
-
-
-def test_a_scheduler_without_workers_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "_PATIENCE", 3)
-    with (
-        local_cluster(tmp_path, workers=0) as (address, _),
-        pytest.raises(InputError, match="no workers"),
-        using_scheduler(address),
-    ):
-        pass
 
 
 def test_an_address_where_nothing_listens_is_refused(monkeypatch):

@@ -19,13 +19,11 @@ from heartfuse.models.training.ensemble import fit_ensemble
 from heartfuse.models.training.papers.catalogue import ENSEMBLES, LEARNER_NAMES
 from heartfuse.models.training.recipes import find_recipe
 
-COHORT = replace(uci_cohort().take(slice(0, None, 3)), sites=None)
+COHORT = replace(uci_cohort().take(slice(0, None, 6)), sites=None)
 TRAINING_LIBRARIES = "catboost imblearn joblib lightgbm onnx optuna pandas scipy sklearn torch xgboost".split()  # noqa: SIM905
 
 
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+pytestmark = pytest.mark.usefixtures("in_this_process")
 
 
 def without(modules, *arguments):

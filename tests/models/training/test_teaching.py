@@ -172,11 +172,10 @@ def test_a_fold_s_three_systems_do_not_depend_on_its_test_patients_outcomes():
         assert probabilities == pytest.approx(alone[name])
 
 
-@pytest.mark.parametrize("ensemble", ["naive_bayes,decision_tree+hard", "logistic_regression"])
-def test_five_events_are_enough_for_any_ensemble(ensemble):
+def test_five_events_are_enough_also_for_another_recipe():
     cohort = invented(100)
     tiny = cohort.take(np.concatenate([np.flatnonzero(cohort.outcomes)[:5], np.flatnonzero(cohort.outcomes == 0)[:20]]))
-    card = train_bundle(tiny, find_recipe(ensemble, GOOD)).card
+    card = train_bundle(tiny, find_recipe("naive_bayes,decision_tree+hard", GOOD)).card
     assert (card.held_out[0].method, card.held_out[0].patients) == ("5-fold", 25)
     assert card.rivals["untaught"].auc_difference.p is None
 

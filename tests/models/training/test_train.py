@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from heartfuse.models.data import read_table, take_in
 from heartfuse.models.errors import InputError
 from heartfuse.models.scoring import Committee
 from heartfuse.models.training import (
     FoldCache,
     Scheme,
     TrainingSet,
+    ensemble,
     find_recipe,
     fit_bundle,
     fit_filler,
@@ -18,6 +20,7 @@ from heartfuse.models.training import (
 from heartfuse.models.training.monotone import LEARNERS
 from heartfuse.models.uci import uci_cohort
 from support import need_module
+from support.cohorts import clinic_table, quick_recipe
 
 need_module("sklearn", "train")
 from sklearn.ensemble import RandomForestClassifier
@@ -28,9 +31,7 @@ TRAINING = TrainingSet(COHORT.schema, FILLER.fill(COHORT.rows), COHORT.outcomes,
 QUICK = find_recipe("logistic_regression")
 
 
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+pytestmark = pytest.mark.usefixtures("in_this_process")
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -93,3 +94,13 @@ def test_an_ensemble_whose_combiner_is_a_graph_can_be_trained():
 
     recipe = replace(find_recipe("naive_bayes,decision_tree"), fit_combiner=svm_stack)
     assert train_bundle(COHORT.take(np.arange(200)), recipe).card.held_out[0].auc > 0.7
+
+
+def test_members_that_each_take_a_sample_of_a_large_cohort_predict_as_well(monkeypatch):
+    table = clinic_table(12_000).drop("Patient ID")
+    cohort = take_in(read_table(table), target="event").cohort
+    whole = fit_bundle(cohort, quick_recipe()).predict(cohort.rows)
+    monkeypatch.setattr(ensemble, "_ENOUGH_FOR_A_MEMBER", 6_000)
+    monkeypatch.setattr(ensemble, "_ENOUGH_OF_EACH_OUTCOME", 100)
+    sampled = fit_bundle(cohort, quick_recipe()).predict(cohort.rows)
+    assert 0 < np.abs(sampled - whole).mean() < 0.02

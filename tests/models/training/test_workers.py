@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -18,6 +19,16 @@ from joblib import cpu_count
 skip_unless(cpu_count() > 1, "needs two cores, or there are no workers")
 
 
+def workers_once_started(process):
+    """With joblib's other helpers. A worker has begun its job's imports once it has used this much time."""
+    while process.poll() is None:
+        helpers = process.children(recursive=True)
+        if sum(helper.cpu_times().user > 0.5 for helper in helpers) >= 2:
+            return helpers
+        time.sleep(0.05)
+    pytest.fail("The command ended without starting two workers.")
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(("command", "ending"), [("train", "SIGKILL"), ("eval", "SIGKILL"), ("train", "SIGTERM")])
 def test_no_worker_outlives_its_command(command, ending, tmp_path):
@@ -30,11 +41,10 @@ def test_no_worker_outlives_its_command(command, ending, tmp_path):
     env = os.environ | {"HEARTFUSE_CACHE": str(tmp_path / "cache"), "JOBLIB_TEMP_FOLDER": str(temporary)}
     with psutil.Popen(heartfuse_command(*arguments), stderr=subprocess.PIPE, text=True, env=env) as process:
         next(line for line in process.stderr if "folds" in line)
-        helpers = process.children(recursive=True)
+        helpers = workers_once_started(process)
         process.send_signal(getattr(signal, ending))
         said = process.stderr.read()  # it ends once every process that shares the pipe has
     _, lingering = psutil.wait_procs(helpers, timeout=2)
-    assert len(helpers) >= 2
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in lingering)
     assert not list(temporary.iterdir())
     assert not (tmp_path / "out" / "manifest.json").exists()

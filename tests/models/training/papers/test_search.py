@@ -17,9 +17,7 @@ def two_fields_decide(seed, width=11):
     return TrainingSet(uci_schema(), rows, (rows[:, 0] + rows[:, -1] > 0).astype(int), seed)
 
 
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+pytestmark = pytest.mark.usefixtures("in_this_process")
 
 
 @pytest.mark.parametrize("learner", CLASSICAL.values(), ids=CLASSICAL)
