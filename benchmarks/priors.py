@@ -6,11 +6,13 @@ Each figure is a mean over random training sets, tested on all the other patient
 
 import argparse
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from heartfuse.models.arrays import Floats
 from heartfuse.models.data import read_table, take_in
 from heartfuse.models.measures import auc, brier
 from heartfuse.models.prior import Prior, read_prior
@@ -60,7 +62,7 @@ def _read(path: Path) -> tuple[Cohort, Prior]:
     return intake.cohort, intake.prior
 
 
-def _simulate(pattern) -> tuple[Cohort, Prior]:
+def _simulate(pattern: Callable[[Floats], Floats]) -> tuple[Cohort, Prior]:
     random = np.random.default_rng(_SEED)
     rows = random.normal(size=(_SIMULATED_PATIENTS, len(_SIMULATED_EFFECTS))).round(2)
     log_odds = rows @ _SIMULATED_EFFECTS + pattern(rows)
@@ -73,7 +75,9 @@ def _simulate(pattern) -> tuple[Cohort, Prior]:
     return Cohort(schema, rows, outcomes), read_prior({"fields": curves})
 
 
-def _show_row(name: str, cohort: Cohort, prior: Prior, patients: int, *, repeats: int, flips_signs=False) -> None:
+def _show_row(
+    name: str, cohort: Cohort, prior: Prior, patients: int, *, repeats: int, flips_signs: bool = False
+) -> None:
     trials = np.array(run_all([partial(_trial, cohort, prior, patients, each, flips_signs) for each in range(repeats)]))
     alone, untaught, taught, untaught_brier, taught_brier = trials.mean(axis=0)
     error = np.std(trials[:, 2] - trials[:, 1], ddof=1) / np.sqrt(repeats)

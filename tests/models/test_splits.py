@@ -31,7 +31,9 @@ def test_no_repeated_row_and_no_person_is_on_both_sides(seed):
 @given(st.integers(0, 10**6), st.integers(2, 10))
 def test_folds_are_those_that_scikit_learn_deals(seed, count):
     outcomes = np.random.default_rng(seed).permutation(np.arange(97) < 31).astype(int)
-    numbers = fold_numbers(Cohort(uci_cohort().schema, np.arange(97.0)[:, None], outcomes), count, seed)
+    cohort = Cohort(uci_cohort().schema, np.arange(97.0)[:, None], outcomes)
+    by_unit = inseparable(cohort).argsort()
+    numbers, outcomes = fold_numbers(cohort, count, seed)[by_unit], outcomes[by_unit]
     theirs = StratifiedKFold(count, shuffle=True, random_state=seed).split(outcomes, outcomes)
     assert [np.flatnonzero(numbers == fold).tolist() for fold in range(count)] == [test.tolist() for _, test in theirs]
 

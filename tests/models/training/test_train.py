@@ -5,6 +5,7 @@ import pytest
 
 from heartfuse.models.data import read_table, take_in
 from heartfuse.models.errors import InputError
+from heartfuse.models.measures import auc
 from heartfuse.models.scoring import Committee
 from heartfuse.models.training import (
     FoldCache,
@@ -103,4 +104,5 @@ def test_members_that_each_take_a_sample_of_a_large_cohort_predict_as_well(monke
     monkeypatch.setattr(ensemble, "_ENOUGH_FOR_A_MEMBER", 6_000)
     monkeypatch.setattr(ensemble, "_ENOUGH_OF_EACH_OUTCOME", 100)
     sampled = fit_bundle(cohort, quick_recipe()).predict(cohort.rows)
-    assert 0 < np.abs(sampled - whole).mean() < 0.02
+    assert sampled.tolist() != whole.tolist()
+    assert auc(cohort.outcomes, sampled) == pytest.approx(auc(cohort.outcomes, whole), abs=0.005)
