@@ -1,78 +1,62 @@
 """Serving on standard input and output, and starting such a server."""
 
-import asyncio
-import os
-import stat
+import signal
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
 import anyio
-from mcp import StdioServerParameters
+from mcp import StdioServerParameters, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
-_STDIN = 0
-_STDOUT = 1
-_STDERR = 2
+from ..models.errors import InputError
 
 
 def serve_stdio(server: Server[Any]) -> None:
-    """Serve until the client closes standard input."""
-
-    async def serve() -> None:
-        async with _client_pipes() as pipes, stdio_server(pipes, pipes) as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
-
-    anyio.run(serve)
-
-
-class _Pipes:
-    """The parts of a file that the SDK uses, on the event loop. Its own three hops to a thread outlast a score."""
-
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader = reader
-        self._writer = writer
-
-    async def __aiter__(self) -> AsyncIterator[str]:
-        async for line in self._reader:
-            yield line.decode(errors="replace")
-
-    async def write(self, text: str) -> None:
-        self._writer.write(text.encode())
-
-    async def flush(self) -> None:
-        await self._writer.drain()
-
-
-@asynccontextmanager
-async def _client_pipes() -> AsyncGenerator[Any]:
-    """None, which leaves it to the SDK, where the loop cannot watch them: on Windows, or for a file or a terminal."""
-    if sys.platform == "win32" or not (_is_pipe(_STDIN) and _is_pipe(_STDOUT)) or os.path.sameopenfile(_STDIN, _STDOUT):
-        yield None
-        return
-    loop = asyncio.get_running_loop()
-    reader = asyncio.StreamReader(limit=sys.maxsize)
-    incoming, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
-    wire = os.fdopen(os.dup(_STDOUT), "wb")
-    os.dup2(_STDERR, _STDOUT)  # a stray print must not break the stream
-    outgoing, protocol = await loop.connect_write_pipe(
-        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), wire
-    )
-    outgoing.set_write_buffer_limits(0)  # a flush then waits until all is written
-    writer = asyncio.StreamWriter(outgoing, protocol, None, loop)
+    """Serve until the client closes standard input, and every request before that has its reply."""
+    if not (sys.stdin and sys.stdout):
+        raise InputError("Standard input or output is closed. Let a client start the server, or add `http=True`.")
+    # Unwinding would wait for the thread that reads the next line, and there is nothing to clean up.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        yield _Pipes(reader, writer)
-    finally:
-        incoming.close()
-        writer.close()
+        anyio.run(_serve, server)
+    except* BrokenPipeError:
+        pass  # the client has gone
 
 
-def _is_pipe(descriptor: int) -> bool:
-    """Node gives its children sockets."""
-    mode = os.fstat(descriptor).st_mode
-    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+async def _serve(server: Server[Any]) -> None:
+    """The SDK cancels the calls under way when its input ends, so that end is held back until they are answered."""
+    unanswered: set[str] = set()
+    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
+
+    async with stdio_server() as (reader, writer), anyio.create_task_group() as tasks:
+
+        async def pass_replies() -> None:
+            async with writer, from_server:
+                async for reply in from_server:
+                    await writer.send(reply)
+                    unanswered.discard(str(getattr(reply.message, "id", None)))
+
+        tasks.start_soon(server.run, requests, replies, server.create_initialization_options())
+        tasks.start_soon(pass_replies)
+        async with reader, to_server:
+            async for received in reader:
+                match received:
+                    case SessionMessage(message=types.JSONRPCRequest() as request):
+                        unanswered.add(str(request.id))
+                    case SessionMessage(
+                        message=types.JSONRPCNotification(
+                            method="notifications/cancelled", params={"requestId": given_up}
+                        )
+                    ):
+                        unanswered.discard(str(given_up))
+                    case _:
+                        pass
+                await to_server.send(received)
+            while unanswered:
+                await anyio.sleep(0.005)
 
 
 def serve_command(*options: str) -> StdioServerParameters:
