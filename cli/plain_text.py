@@ -3,18 +3,18 @@
 import re
 import shlex
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _ARGUMENT = re.compile(r"`([a-z][a-z_]*)=([^`]*)`")
 
 
 def printable(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return _CONTROLS.sub(" ", text)
+    r"""With each control character that a terminal would obey written out, as in \x1b."""
+    return _CONTROLS.sub(lambda control: ascii(control[0]).strip("'"), text.replace("\r\n", "\n"))
 
 
 def as_flags(message: str) -> str:
-    """A message with the arguments that it names, such as `coding="uci"`, written as flags."""
-    return _ARGUMENT.sub(_flag, message)
+    """A message with the arguments that it names, such as `coding="uci"`, written as flags. It is printable."""
+    return printable(_ARGUMENT.sub(_flag, message))
 
 
 def _flag(argument: re.Match[str]) -> str:

@@ -3,12 +3,12 @@
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...models.errors import InputError
 from ...models.schema import spelling_key
-from .config import ConfigFile, JsonConfig, TomlConfig
+from .config import ConfigFile, JsonConfig, Settings, TomlConfig
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class DesktopClient:
     """What the user must do before the client sees a new entry."""
     config_type: type[ConfigFile] = JsonConfig
     section: str = "mcpServers"
-    needs_transport: bool = False
-    """Whether an entry should say `"type": "stdio"`."""
+    own_settings: Settings = field(default_factory=Settings)
+    """What an entry needs in this client, besides its command."""
 
     def config(self, path: Path | None = None) -> ConfigFile:
         """The client's usual file, or another of the same form."""
@@ -70,20 +70,22 @@ _CLIENTS = [
         names=("claude-code",),
         usual_path=lambda: _folder("CLAUDE_CONFIG_DIR") / ".claude.json",
         next_step="Start Claude Code again; /mcp lists the server.",
-        needs_transport=True,
+        own_settings={"type": "stdio"},
     ),
     DesktopClient(
         names=("codex", "codex-cli"),
         usual_path=lambda: _folder("CODEX_HOME", ".codex") / "config.toml",
-        next_step="Start Codex again; /mcp lists the server.",
+        next_step="Start Codex again; /mcp lists the server. Codex now needs it, so delete the entry if you uninstall.",
         config_type=TomlConfig,
         section="mcp_servers",
+        # Codex gives any other server one second to start, and then leaves its tools out in silence.
+        own_settings={"required": True, "startup_timeout_sec": 60},
     ),
     DesktopClient(
         names=("cursor",),
         usual_path=lambda: Path.home() / ".cursor" / "mcp.json",
         next_step="Restart Cursor.",
-        needs_transport=True,
+        own_settings={"type": "stdio"},
     ),
     DesktopClient(
         names=("gemini-cli", "gemini"),
@@ -95,6 +97,6 @@ _CLIENTS = [
         usual_path=lambda: _application_folder() / "Code" / "User" / "mcp.json",
         next_step='In VS Code, run "MCP: List Servers" and start it.',
         section="servers",
-        needs_transport=True,
+        own_settings={"type": "stdio"},
     ),
 ]

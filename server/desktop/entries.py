@@ -43,10 +43,7 @@ def entry_name(name: str | None, model: Path | None) -> str:
 def make_entry(client: DesktopClient, serve_options: Sequence[str]) -> Settings:
     """The entry that runs `heartfuse serve`. Paths in the options must be absolute: clients start it elsewhere."""
     command = serve_command(*serve_options)
-    entry: Settings = {"command": command.command, "args": command.args}
-    if client.needs_transport:
-        return {"type": "stdio", **entry}
-    return entry
+    return {"command": command.command, "args": command.args, **client.own_settings}
 
 
 def install(config: ConfigFile, name: str, entry: Settings) -> Installed:
@@ -55,8 +52,8 @@ def install(config: ConfigFile, name: str, entry: Settings) -> Installed:
     with FileLock(user_cache_path("heartfuse", appauthor=False) / "install.lock"):  # or one of two installs is lost
         old_entry = config.entry(name)
         if isinstance(old_entry, dict) and "command" in old_entry:
-            # What the user added to a local entry, such as its environment, stays. A remote one shares nothing.
-            entry = old_entry | entry
+            # What the user set in a local entry, such as its environment, stays. A remote one shares nothing.
+            entry = entry | old_entry | {"command": entry["command"], "args": entry["args"]}
         if entry == old_entry:
             return Installed("Found", tool_count)
         backup = config.save_entry(name, entry)
