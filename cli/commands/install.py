@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..options import ModelOption, PromptsOption, RunOption, SettingOption
+from ..options import GuidelineOption, ModelOption, PromptsOption, RunOption, SettingOption
 
 
 def command(
@@ -23,6 +23,7 @@ def command(
     prompts: PromptsOption = None,
     run: RunOption = None,
     setting: SettingOption = None,
+    guideline: GuidelineOption = None,
     print_only: Annotated[bool, typer.Option("--print", help="Print the entry, and change nothing.")] = False,
 ) -> None:
     """Add the server to a client's configuration, and check that it answers."""
@@ -32,7 +33,7 @@ def command(
     desktop_client = find_client(client)
     file = desktop_client.config(config)
     name = entry_name(name, model)
-    entry = make_entry(desktop_client, _serve_options(model, prompts, run, setting))
+    entry = make_entry(desktop_client, _serve_options(model, prompts, run, setting=setting, guideline=guideline))
     if print_only:
         print(file.snippet(name, entry), end="")
         messages.print(f"Merge this into {file.path}", soft_wrap=True)
@@ -49,7 +50,7 @@ def command(
         )
 
 
-def _serve_options(model: Path | None, prompts: Path | None, run: Path | None, setting: str | None) -> list[str]:
+def _serve_options(model: Path | None, prompts: Path | None, run: Path | None, **choices: str | None) -> list[str]:
     """The options of `heartfuse serve`, with paths that hold in whatever folder the client starts it."""
     if run is not None:
         from ...eval.runs import find_run
@@ -59,6 +60,7 @@ def _serve_options(model: Path | None, prompts: Path | None, run: Path | None, s
     for flag, folder in [("--model", model), ("--prompts", prompts), ("--run", run)]:
         if folder is not None:
             options += [flag, str(folder.resolve())]
-    if setting is not None:
-        options += ["--setting", setting]
+    for name, choice in choices.items():
+        if choice is not None:
+            options += [f"--{name}", choice]
     return options

@@ -64,6 +64,7 @@ def optimise(
     out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="A new folder for the templates.")],
     llm: eval_options.LlmOption = None,
     base_url: eval_options.BaseUrlOption = None,
+    header: eval_options.HeaderOption = None,
     writer: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The model that rewrites, at the same endpoint; else --llm.")
     ] = None,
@@ -82,7 +83,8 @@ def optimise(
     temperature: eval_options.TemperatureOption = None,
     max_tokens: eval_options.MaxTokensOption = None,
     param: eval_options.ParamOption = None,
-    timeout: eval_options.TimeoutOption = 300,
+    timeout: eval_options.TimeoutOption = 600,
+    price: eval_options.PriceOption = None,
     cache: eval_options.CacheOption = True,
     as_json: JsonOption = False,
     **design: Any,
@@ -110,8 +112,7 @@ def _print_optimisation(optimisation: "Optimisation") -> None:
         print(f"Rewritten: {', '.join(optimisation.changed)}. Read the changes before you serve them.")
     print(
         f"The search tried {optimisation.rewrites:,} rewrites. On {optimisation.dev_patients:,} dev patients the loss "
-        f"went from {optimisation.dev_loss_before:.3f} to {optimisation.dev_loss_after:.3f}. "
-        f"{optimisation.requests:,} requests were sent in all."
+        f"went from {optimisation.dev_loss_before:.3f} to {optimisation.dev_loss_after:.3f}.\n{optimisation.usage}"
     )
     for reason, count in optimisation.refused.items():
         print(f"Thrown away, because {reason}: {count:,}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ...models.errors import InputError
-from ..options import ModelOption, PromptsOption, RunOption, SettingOption
+from ..options import GuidelineOption, ModelOption, PromptsOption, RunOption, SettingOption
 
 _HOST = "127.0.0.1"
 _PORT = 8000
@@ -17,6 +17,7 @@ def command(
     prompts: PromptsOption = None,
     run: RunOption = None,
     setting: SettingOption = None,
+    guideline: GuidelineOption = None,
     http: Annotated[bool, typer.Option("--http", help="Serve HTTP, with the token in HEARTFUSE_TOKEN.")] = False,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback needs a token.")
@@ -35,7 +36,7 @@ def command(
     from ...server import Toolbox, build_server, log_without_values, serve_http, serve_stdio
     from ...tools import FusionRule
 
-    bundle = load_bundle(model).answering_for(setting)
+    bundle = load_bundle(model).answering_for(setting, guideline=guideline)
     rule = FusionRule()
     if run is not None:
         from ...eval.fitted_fusion import read_fitted_fusion

@@ -1,7 +1,9 @@
 """Shares out the budget, runs the search, and tests what it found on patients whom the search never met."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +17,10 @@ from ...models.progress import Progress, silent
 from ...models.record import Record
 from ..analysis import MOST_UNANSWERED, Difference, in_full, paired_mean
 from ..folds import TEHRAN, Selection, is_named
-from ..llm import Chat, ChatSettings, describe_adjustments, language_models
+from ..llm import Chat, ChatSettings, EndpointError, Usage, describe_adjustments, running
 from ..options import SHIPPED_COLUMN, read_options
-from ..strategies import AgentStrategy, FewShot, Judges, ZeroShot, is_agent, running
+from ..strategies import AgentStrategy, FewShot, Judges, ZeroShot, is_agent
+from ..tuning import with_tuning
 from .rewrites import Rewriter
 from .trials import MARGIN, MINIBATCH, Candidate, SearchPatient, Trial, Trials, choose_patients, mean_loss, sampled
 
@@ -26,7 +29,7 @@ _REWRITTEN = {kind.name: kind.templates for kind in (ZeroShot, FewShot, AgentStr
 _OPTIONS = {
     *Selection.model_fields,
     *ChatSettings.model_fields.keys() - {"params"},
-    *("llm", "base_url", "param", "prompts", "strategy", "notes", "shots", "examples"),
+    *("llm", "base_url", "header", "param", "prompts", "strategy", "notes", "shots", "examples"),
 }
 _LEAST_BUDGET = 100
 _AGENT_TURNS = 2
@@ -98,8 +101,11 @@ def _final_test(
     progress("Testing on final", 1, 2)
     after = trials.run(best, patients)
     progress("Testing on final", 2, 2)
-    changes = np.array([new.loss - old.loss for old, new in zip(before, after, strict=True)])
-    change = paired_mean(changes, np.array([patient.person for patient in patients]))
+    pairs = [pair for pair in zip(before, after, strict=True) if not any(each.judgement.withheld for each in pair)]
+    if not pairs:
+        raise EndpointError(f"The endpoint withheld an answer for every final patient. {after[0].judgement.error}")
+    changes = np.array([new.loss - old.loss for old, new in pairs])
+    change = paired_mean(changes, np.array([old.patient.person for old, _ in pairs]))
     return FinalTest(n=len(patients), before=TrialFigures.of(before), after=TrialFigures.of(after), change=change)
 
 
@@ -118,6 +124,7 @@ class Optimisation(Record):
     dev_loss_after: float
     """Flattering, since the search chose by it."""
     requests: int
+    usage: Usage
     notes: list[str]
     templates: dict[str, str]
 
@@ -125,23 +132,28 @@ class Optimisation(Record):
 def optimise(
     *, out: str | Path | None = None, writer: str | None = None, progress: Progress = silent, **options: Any
 ) -> Optimisation:
-    """Rewrites templates to lower the Brier score and an agent's faults, and writes them to `out` if it is given.
+    """Rewrites templates to lower the Brier score and an agent's faults, and tests the best on other patients.
 
-    `writer` is the model that rewrites, by default the one that is asked. The other keywords are those of `evaluate`
-    that choose the patients and the model, and `max_requests` is the budget for everything.
+    Args:
+        out: A new folder for the templates. Without it, they are only in the result.
+        writer: The model that rewrites, at the same endpoint. By default it is the one that is asked.
+        progress: Called with each stage's name, the steps done and the steps in all.
+        **options: The keywords of `evaluate` that choose the patients and the language model. `max_requests` is the
+            budget for the search, the rewriting and the final test together, and is 2,000 by default.
     """
     with explaining_missing_libraries("Optimising prompts"):
         from .search import Search
 
     selection, judges = read_options(options)
     budget = _check(selection, judges, options)
-    folder = None if out is None else _empty_folder(Path(out))
+    folder = None if out is None else _empty_folder(Path(out))  # before any request is paid for
     [model] = judges.models
-    rewriting_model = language_models([writer], [model.endpoint.url])[0] if writer else model
+    rewriting_model = replace(model, name=writer, label=writer) if writer else model
     patients = choose_patients(selection, judges, progress)
     original = {name: judges.templates.texts()[name] for name in _REWRITTEN[judges.prompting.strategy]}
     validation = _validation(patients.dev, judges, budget)
 
+    started = time.perf_counter()
     chat = Chat(judges.settings.model_copy(update={"max_requests": budget}))
     with running(chat) as portal:
         trials = Trials(judges, chat, portal)
@@ -167,6 +179,8 @@ def optimise(
             conclusion = test.conclusion
 
     templates = judges.templates.texts() | dict(best)
+    if best != original:
+        templates = with_tuning(templates, judges, patients.tuned_on)
     if folder:
         _write(folder, templates)
     return Optimisation(
@@ -179,6 +193,7 @@ def optimise(
         dev_loss_before=reported(loss_before),
         dev_loss_after=reported(loss_before if best == original else search.best_loss),
         requests=chat.sent,
+        usage=Usage.of(trials.exchanges, time.perf_counter() - started, chat.settings.price),
         notes=describe_adjustments(trials.exchanges),
         templates=templates,
     )
@@ -207,7 +222,6 @@ def _check(selection: Selection, judges: Judges, options: dict[str, Any]) -> int
 
 
 def _empty_folder(folder: Path) -> Path:
-    """Checked before any request is paid for."""
     if holds_anything(folder):
         raise InputError(f"{folder} already holds something. Name a new folder.")
     check_writable(folder)
@@ -215,9 +229,10 @@ def _empty_folder(folder: Path) -> Path:
 
 
 def _write(folder: Path, templates: dict[str, str]) -> None:
-    for name, text in templates.items():
-        with replacing(folder / name) as draft:
-            draft.write_text(text, encoding="utf-8")
+    with replacing(_empty_folder(folder)) as draft:  # it may have been filled during the search
+        draft.mkdir()
+        for name, text in templates.items():
+            (draft / name).write_text(text, encoding="utf-8")
 
 
 def _validation(dev: list[SearchPatient], judges: Judges, budget: int) -> list[SearchPatient]:

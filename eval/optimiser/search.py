@@ -8,12 +8,13 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from ...models.progress import Progress
-from ..llm import CapReached, EndpointError, Json, LanguageModel
+from ..llm import CapReached, EndpointError, Json, LanguageModel, NoAnswer
 from .rewrites import Rewriter
 from .trials import MARGIN, MINIBATCH, Candidate, SearchPatient, Trial, Trials, mean_loss
 
 _PATIENCE = 20
 """The rounds in a row that may pass with no better candidate."""
+_WRITERS_FAILURES_IN_A_ROW = 3
 
 
 class Search:
@@ -33,7 +34,8 @@ class Search:
         self._original = original
         self._validation = validation
         self._rounds_since_best = 0
-        self._stop: EndpointError | None = None
+        self._stop: Exception | None = None
+        self._writers_failures: list[NoAnswer] = []
         self.best = original
         self.best_loss = mean_loss(trials.run(original, validation))
         self.rewrites = 0
@@ -49,7 +51,8 @@ class Search:
             progress("Searching", min(self._trials.spent, budget), budget)
             self._rounds_since_best += 1
             is_spent = self._trials.spent + round_cost > budget
-            return is_spent or self._rounds_since_best > _PATIENCE or self.best_loss == 0 or self._stop is not None
+            is_stopped = self._stop is not None or len(self._writers_failures) >= _WRITERS_FAILURES_IN_A_ROW
+            return is_spent or is_stopped or self._rounds_since_best > _PATIENCE or self.best_loss == 0
 
         adapter: Any = self
         self._trials.cap_at(budget)
@@ -67,6 +70,12 @@ class Search:
             )
             if self._stop:
                 raise self._stop
+        failures = self._writers_failures
+        if len(failures) >= _WRITERS_FAILURES_IN_A_ROW or (failures and not self.rewrites):
+            raise EndpointError(
+                f"The writer, {self._writer.name}, gives no rewrite. {str(failures[-1]).rstrip('.')}. Put that right "
+                "or name another `writer=`, then run it again."
+            )
 
     def evaluate(
         self, batch: list[SearchPatient], candidate: Candidate, capture_traces: bool = False
@@ -76,12 +85,15 @@ class Search:
             self.best = dict(candidate)
             self.best_loss = mean_loss(trials)
             self._rounds_since_best = 0
-        return EvaluationBatch(trials, [-trial.loss for trial in trials], trials if capture_traces else None)
+        scores = [-mean_loss(trials if trial.judgement.withheld else [trial]) for trial in trials]
+        return EvaluationBatch(trials, scores, trials if capture_traces else None)
 
     def make_reflective_dataset(
         self, candidate: Candidate, eval_batch: EvaluationBatch[Trial, Trial], components_to_update: list[str]
     ) -> dict[str, list[Json]]:
-        worst_first = sorted(eval_batch.outputs, key=lambda trial: -trial.loss)
+        worst_first = sorted(
+            (each for each in eval_batch.outputs if not each.judgement.withheld), key=lambda trial: -trial.loss
+        )
         return {name: list(map(self._rewriter.feedback, worst_first)) for name in components_to_update}
 
     def propose_new_texts(
@@ -91,12 +103,16 @@ class Search:
         components_to_update: list[str],
     ) -> dict[str, str]:
         [name] = components_to_update
-        messages = self._rewriter.messages(name, candidate[name], reflective_dataset[name])
         try:
+            messages = self._rewriter.messages(name, candidate[name], reflective_dataset[name])
             reply = self._trials.ask_for_text(self._writer, messages)
-        except EndpointError as error:  # gepa would swallow it, and ask again
+        except NoAnswer as error:
+            self._writers_failures.append(error)
+            return {}
+        except Exception as error:  # gepa would swallow it, and ask again
             self._stop = error
             return {}
+        self._writers_failures.clear()
         self.rewrites += 1
         text = self._rewriter.accept(name, reply)
         return {} if text is None else {name: text}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...models.progress import Progress
 from ...models.scoring import FusionRule
 from ...prompts import Templates
 from ..folds import HeldOutCohort, Question, Selection, Subset, Workers, in_subset, make_cases, make_questions, sample
-from ..llm import Chat, Exchange, Json, LanguageModel, NoAnswer, text_of
+from ..llm import Chat, Exchange, Json, LanguageModel, read_words
 from ..notes import Notes, held_to, open_notes, shipped_notes
 from ..options import held_out_for
 from ..strategies import Judgement, Judges, is_agent
@@ -49,6 +50,8 @@ class SearchPatients(NamedTuple):
     final: list[SearchPatient]
     guarded: list[SearchPatient]
     """Invented patients whom an agent must go on declining."""
+    tuned_on: HeldOutCohort | list[str]
+    """The cohort whose dev third the search sees, or the dev notes."""
 
 
 def choose_patients(selection: Selection, judges: Judges, progress: Progress) -> SearchPatients:
@@ -56,8 +59,9 @@ def choose_patients(selection: Selection, judges: Judges, progress: Progress) ->
     if notes:
         bundle = notes.bundle
         of_subset = partial(_of_notes, notes, selection)
+        tuned_on = [notes.texts[patient.question.case] for patient in of_subset("dev")]
     else:
-        held_out = held_out_for(selection, judges, Workers(progress=progress))
+        tuned_on = held_out = held_out_for(selection, judges, Workers(progress=progress))
         bundle = held_out.model
         of_subset = partial(_of_cohort, held_out)
     dev = of_subset("dev")
@@ -67,7 +71,7 @@ def choose_patients(selection: Selection, judges: Judges, progress: Progress) ->
     if is_agent(judges.strategy) and bundle.schema.has_guideline and not (notes and notes.is_shipped):
         shipped = shipped_notes(bundle)
         guarded = [patient for patient in _of_notes(shipped, Selection(), "all") if patient.must_not_score]
-    return SearchPatients(dev, of_subset("final"), guarded)
+    return SearchPatients(dev, of_subset("final"), guarded, tuned_on)
 
 
 def _of_notes(notes: Notes, selection: Selection, subset: Subset) -> list[SearchPatient]:
@@ -160,18 +164,9 @@ class Trials:
         return [self._done[texts, patient] for patient in patients]
 
     def ask_for_text(self, model: LanguageModel, messages: list[Json]) -> str:
-        """The model's words, or nothing if it gave none."""
-        try:
-            return self._portal.call(self._chat.ask, model, {"messages": messages}, _words, self.exchanges)
-        except NoAnswer:
-            return ""
+        return self._portal.call(self._chat.ask, model, {"messages": messages}, read_words, self.exchanges)
 
 
 def mean_loss(trials: Sequence[Trial]) -> float:
-    return sum(trial.loss for trial in trials) / len(trials)
-
-
-def _words(message: Json) -> str:
-    if text := text_of(message):
-        return text
-    raise NoAnswer("The reply is empty.")
+    """An answer that the endpoint withheld says nothing about the templates."""
+    return fmean([trial.loss for trial in trials if not trial.judgement.withheld] or [FAILURE_LOSS])

@@ -1,7 +1,9 @@
 """Against an endpoint whose skill depends on its prompt, and which also plays the writer."""
 
+import errno
 import re
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -61,11 +63,26 @@ def patients(small_model):
 def test_a_better_prompt_is_found_on_dev_alone_and_tested_once_on_final(endpoint, small, patients, tmp_path, strategy):
     server = endpoint(playing())
     asking = "--llm", "a", "--base-url", server.url, "--strategy", strategy
-    command = "prompts", "optimise", *small, *asking, "--max-requests", 400, "-o"
+    command = (
+        "prompts",
+        "optimise",
+        *small,
+        *asking,
+        "--max-requests",
+        400,
+        "--price",
+        "2,10",
+        "--header",
+        "X-Ward: 7",
+        "-o",
+    )
     result = as_json(*command, tmp_path / "new")
     assert result["conclusion"].startswith("The new templates are better")
     assert result["final"]["after"]["brier"] < result["final"]["before"]["brier"]
     assert result["requests"] == len(server.requests) <= 400
+    usage = result["usage"]
+    assert usage["cost"] == pytest.approx((usage["requests"] + usage["from_cache"]) * (100 * 2 + 20 * 10) / 1e6)
+    assert {headers["x-ward"] for headers in server.headers} == {"7"}
 
     final = evaluate(**patients, base_url=endpoint().url, subset="final").run.exchanges
     final_texts = {patient_text(exchange.request).partition("\n\n")[0].strip() for _, exchange in final}
@@ -79,6 +96,8 @@ def test_a_better_prompt_is_found_on_dev_alone_and_tested_once_on_final(endpoint
     assert HINT in heartfuse("prompts", "preview", *small, "--strategy", strategy, "--prompts", tmp_path / "new").stdout
     again = as_json(*command, tmp_path / "again")
     assert (again["requests"], again["final"]) == (0, result["final"])
+    tested = evaluate(**patients, base_url=endpoint().url, prompts=tmp_path / "new").run.cases.positions
+    assert len(tested) == len({case for case, _ in final})  # the patients that it was tuned on are left out
 
 
 def test_a_gain_that_is_luck_is_called_chance(endpoint, patients):
@@ -152,10 +171,43 @@ def test_a_rewrite_that_undoes_the_safety_rule_in_other_words_is_not_kept(endpoi
     assert result.templates == Templates().texts()
 
 
-def test_a_writer_that_is_refused_stops_the_search(endpoint, patients):
-    server = endpoint(lambda request: refuses(404, "No such model") if request["model"] == "b" else says(0.5))
-    with pytest.raises(EndpointError, match="No such model"):
-        optimise(**patients, base_url=server.url, writer="b")
+@pytest.mark.parametrize(
+    ("refusal", "message"),
+    [
+        (refuses(404, "No such model"), "No such model"),
+        (refuses(400, "Not for this account"), "writer, b, gives no rewrite.*Not for this account"),
+        (refuses(500, "Oops"), "Oops"),
+        (turn(None, "content_filter"), "writer, b, gives no rewrite.*content filter"),
+        (turn(""), "writer, b, gives no rewrite.*empty"),
+    ],
+)
+def test_a_writer_that_gives_nothing_stops_the_search(endpoint, patients, tmp_path, refusal, message):
+    server = endpoint(lambda request: refusal if request["model"] == "b" else says(0.5))
+    with pytest.raises(EndpointError, match=message):
+        optimise(**patients, base_url=server.url, writer="b", max_requests=200, out=tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_full_disk_leaves_no_half_of_a_folder(endpoint, patients, tmp_path, monkeypatch):
+    write_text = Path.write_text
+
+    def fails_at_the_system_template(path, *arguments, **options):
+        if path.name == "system.j2":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_text(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "write_text", fails_at_the_system_template)
+    with pytest.raises(OSError, match="No space"):
+        optimise(**patients, base_url=endpoint(playing()).url, max_requests=100, out=tmp_path / "new")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_filtered_answer_is_not_held_against_the_templates(endpoint, patients):
+    def filtered_now_and_then(request):
+        return turn(None, "content_filter") if zlib.crc32(patient_text(request).encode()) % 4 == 0 else says(0.5)
+
+    result = optimise(**patients, base_url=endpoint(playing(filtered_now_and_then)).url, max_requests=200)
+    assert result.dev_loss_before < 0.3
 
 
 @pytest.mark.parametrize(

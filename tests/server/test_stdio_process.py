@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import signal
 import subprocess
 import sys
 
@@ -14,8 +15,9 @@ import pytest
 from support import PATIENT, heartfuse_command, run_heartfuse
 
 TRAINING_LIBRARIES = ["catboost", "joblib", "lightgbm", "onnx", "pandas", "scipy", "sklearn", "torch", "xgboost"]
+NEVER_IMPORTED = [*TRAINING_LIBRARIES, "openai"]
 WITHOUT_THEM = (
-    f"import sys; sys.modules.update(dict.fromkeys({TRAINING_LIBRARIES})); from heartfuse.cli.main import main; main()"
+    f"import sys; sys.modules.update(dict.fromkeys({NEVER_IMPORTED})); from heartfuse.cli.main import main; main()"
 )
 GOOD_CALLS = {
     "score_patient": PATIENT | {"st_slope": None, "prevalence": 0.3},
@@ -25,6 +27,7 @@ GOOD_CALLS = {
     "score_patients": {"patients": [PATIENT]},
     "describe_model": {},
 }
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 ODD_VALUES = [None, True, 0, 1, -1, 0.5, 63, 140, 1e308, 10**30, math.nan, math.inf, "", "NaN", "63", "male", "FLAT"]
 ODD_VALUES += ["none", "\u0000", "٦٣", "[" * 5000, "{{7*7}}", [], [1], [[]], {}, {"age": 1}, [PATIENT, 5], "[{}]"]
 
@@ -32,8 +35,7 @@ ODD_VALUES += ["none", "\u0000", "٦٣", "[" * 5000, "{{7*7}}", [], [1], [[]], {
 class Server:
     def __init__(self, process):
         self.process = process
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-        self.request("initialize", hello)
+        self.request("initialize", HELLO)
         self.send({"method": "notifications/initialized"})
 
     def send(self, message):
@@ -60,7 +62,7 @@ def server(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not list a process's libraries")
-def test_every_tool_answers_with_no_training_library_and_loads_no_native_module(server):
+def test_every_tool_answers_with_no_training_library_or_openai_and_loads_no_native_module(server):
     def libraries():
         paths = (part.path for part in psutil.Process(server.process.pid).memory_maps())
         return {path for path in paths if ".so" in path or path.endswith((".pyd", ".dll"))}
@@ -125,12 +127,31 @@ def test_a_number_of_any_length_is_refused_and_the_server_goes_on(server):
     assert "age must be" in server.call("score_patient", PATIENT | {"age": "1" * 1_000_000 + "x"})["content"][0]["text"]
 
 
-def test_sigterm_stops_a_server_that_is_waiting_for_input():
-    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
-    with subprocess.Popen(heartfuse_command("serve", "--setting", "angiography"), text=True, **pipes) as process:
-        assert Server(process).call("score_patient", PATIENT)["structuredContent"]["setting"] == "angiography"
-        process.terminate()
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_stops_a_server_that_is_waiting_for_input_with_no_traceback(number):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    command = heartfuse_command("serve", "--setting", "angiography", "--guideline", "NICE")
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        score = Server(process).call("score_patient", PATIENT)["structuredContent"]
+        assert (score["setting"], score["guideline"]) == ("angiography", "nice")
+        process.send_signal(number)
         assert process.wait(timeout=30) != 0
+        assert process.stderr.read() == ""
+
+
+def test_a_server_with_no_input_says_so():
+    done = run_heartfuse("serve", preexec_fn=lambda: os.close(0))
+    assert "Standard input or output is closed" in done.stderr
+
+
+def test_a_client_that_goes_away_ends_the_server_quietly():
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(heartfuse_command("serve"), text=True, **pipes) as process:
+        server = Server(process)
+        process.stdout.close()
+        server.send({"id": 2, "method": "tools/list"})
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait(timeout=30)) == ("", 0)
 
 
 def test_redirected_results_are_utf_8_under_a_windows_code_page(tmp_path):
@@ -149,9 +170,19 @@ def test_a_client_that_sends_many_calls_before_it_reads_gets_every_answer(server
     assert all(len(reply["result"]["structuredContent"]["results"]) == 50 for reply in replies)
 
 
-def test_a_server_whose_output_is_a_file_answers_too(tmp_path):
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+def test_every_request_before_the_end_of_the_input_is_answered(tmp_path):
+    call = {"method": "tools/call", "params": {"name": "score_patient", "arguments": PATIENT}}
+    messages = [
+        {"id": 0, "method": "initialize", "params": HELLO},
+        {"method": "notifications/initialized"},
+        *({"id": number, **call} for number in range(1, 50)),
+        {"id": "given up", **call},
+        {"method": "notifications/cancelled", "params": {"requestId": "given up"}},
+        {"id": 50, "method": "no/such/method"},
+    ]
+    lines = "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
     with (tmp_path / "out").open("w") as out:
-        subprocess.run(heartfuse_command("serve"), input=request + "\n", stdout=out, text=True, timeout=60, check=True)
-    assert json.loads((tmp_path / "out").read_text())["result"]["serverInfo"]["name"] == "heartfuse"
+        subprocess.run(heartfuse_command("serve"), input=lines, stdout=out, text=True, timeout=60, check=True)
+    replies = {reply["id"]: reply for reply in map(json.loads, (tmp_path / "out").read_text().splitlines())}
+    assert all("result" in replies[number] for number in range(50))
+    assert "error" in replies[50]

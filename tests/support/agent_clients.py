@@ -47,7 +47,15 @@ def _command(client, url):
         settings = ["-c", provider, "-c", "model_provider=scripted", "--model", "scripted"]
         return ["codex", "exec", "--skip-git-repo-check", *settings, _PROMPT], {}
     variables = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    return ["gemini", "--model", "gemini-2.5-flash", "--allowed-mcp-server-names", "heartfuse", "-p", _PROMPT], variables
+    return [
+        "gemini",
+        "--model",
+        "gemini-2.5-flash",
+        "--allowed-mcp-server-names",
+        "heartfuse",
+        "-p",
+        _PROMPT,
+    ], variables
 
 
 def _switch_on_loopback():

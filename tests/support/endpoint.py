@@ -158,10 +158,12 @@ def _as_response(request, script):
 class Endpoint(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, script=sensible, delay=0.0, port=0):
+    def __init__(self, script=sensible, delay=0.0, port=0, tls=None):
         super().__init__(("127.0.0.1", port), _Handler)
         self.script, self.delay = script, delay
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         self.requests, self.headers, self.paths, self.arrivals = [], [], [], []
         self.lock, self.busy, self.most_at_once = threading.Lock(), 0, 0
 
@@ -204,8 +206,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(script=sensible, delay=0.0):
-    with Endpoint(script, delay) as endpoint:
+def serving(script=sensible, delay=0.0, tls=None):
+    with Endpoint(script, delay, tls=tls) as endpoint:
         threading.Thread(target=endpoint.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield endpoint
