@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -26,9 +26,9 @@ def copy(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to pu
     messages.print(f"Copied {len(copied)} templates to {folder}. Edit them, then pass --prompts {folder}.")
 
 
-@command.command()
-@eval_options.with_design_options
+@command.command(cls=eval_options.SelectingCommand)
 def preview(
+    ctx: typer.Context,
     prompts: PromptsOption = None,
     strategy: eval_options.StrategyOption = None,
     notes: eval_options.NotesOption = None,
@@ -39,15 +39,13 @@ def preview(
     examples: eval_options.ExamplesOption = "nearest",
     reworded: Annotated[bool, typer.Option("--reworded", help="As the memorisation check words it.")] = False,
     as_json: JsonOption = False,
-    **design: Any,
 ) -> None:
     """Print the exact messages that eval would send about one patient. Nothing is sent."""
-    options = locals() | design
     from ...eval.preview import preview
     from ..terminal import progress_bars
 
     with progress_bars() as progress:
-        requests = preview(options, patient, reworded=reworded, progress=progress)
+        requests = preview(eval_options.options_given(ctx), patient, reworded=reworded, progress=progress)
     if as_json:
         print(json.dumps(requests, indent=1))
         return
@@ -58,9 +56,9 @@ def preview(
             print(f"--- {role}: tools ---\n{', '.join(tool['function']['name'] for tool in request['tools'])}")
 
 
-@command.command()
-@eval_options.with_design_options
+@command.command(cls=eval_options.SelectingCommand)
 def optimise(
+    ctx: typer.Context,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="A new folder for the templates.")],
     llm: eval_options.LlmOption = None,
     base_url: eval_options.BaseUrlOption = None,
@@ -87,15 +85,13 @@ def optimise(
     price: eval_options.PriceOption = None,
     cache: eval_options.CacheOption = True,
     as_json: JsonOption = False,
-    **design: Any,
 ) -> None:
     """Search for better templates on the dev patients, and test the best once on the final ones."""
-    options = {name: value for name, value in (locals() | design).items() if name not in ("as_json", "design")}
     from ...eval import optimise
     from ..terminal import messages, progress_bars
 
     with progress_bars() as progress:
-        optimisation = optimise(**options, progress=progress)
+        optimisation = optimise(**eval_options.options_given(ctx), progress=progress)
     if as_json:
         print(optimisation.model_dump_json(indent=1, exclude={"templates"}))
     else:

@@ -31,7 +31,6 @@ Parsed = TypeVar("Parsed")
 ATTEMPTS = 3
 FAILURES_IN_A_ROW = 10
 FAILURES_BEFORE_ANY_ANSWER = 20
-FIRST_PAUSE = 0.25
 _OUT_OF_TOKENS = (
     "The reply reached its token limit before the answer; reasoning counts too. Raise `max_tokens=`, or lower "
     "reasoning_effort with `param=`."

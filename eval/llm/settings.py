@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_jsonable_python
 
 from ...models.errors import InputError
 from ...models.record import Record
-from .endpoints import PROVIDERS, Endpoint, LanguageModel, language_models  # noqa: F401
+from .endpoints import Endpoint, LanguageModel
 from .responses import Json
 from .usage import Price
 

@@ -51,22 +51,21 @@ def test_a_real_model_answers(real_model, small, strategy):
     )
     assert (summary["n"], summary["failures"]) == (2, 0)
     assert summary["usage"]["prompt_tokens"] > 500
+    assert sum(summary["usage"]["snapshots"]["smollm2"].values()) >= 2
 
 
 def test_a_real_model_calls_a_real_tool_and_takes_its_result(real_model, monkeypatch):
     send, exchanges = Connection.send, []
 
-    async def forced(connection, request, repeat):
+    async def forced(connection, unsent, log):
         """So small a model has room for one tool, and calls it only when its reply is begun for it."""
-        request = request | {
-            "tools": [tool for tool in request["tools"] if tool["function"]["name"] == "fuse_judgement"]
-        }
+        request = unsent.request
+        request |= {"tools": [tool for tool in request["tools"] if tool["function"]["name"] == "fuse_judgement"]}
         if not exchanges:
             begun = [*request["messages"], {"role": "assistant", "content": "<tool_call>\n"}]
             request |= {"messages": begun, "tool_choice": "required", "stop": ["</tool_call>"], "max_tokens": 250}
-        exchange, wait = await send(connection, request, repeat)
-        exchanges.append(exchange)
-        return exchange, wait
+        exchanges.append(await send(connection, unsent, log))
+        return exchanges[-1]
 
     monkeypatch.setattr(Connection, "send", forced)
     monkeypatch.setattr(agent, "MAX_TURNS", 2)

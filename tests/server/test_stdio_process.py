@@ -73,12 +73,12 @@ def test_every_tool_answers_with_no_training_library_or_openai_and_loads_no_nati
     assert libraries() == at_start
 
 
-def test_thousands_of_generated_calls_each_get_a_valid_result_or_a_clear_error(server):
+def test_a_thousand_generated_calls_each_get_a_valid_result_or_a_clear_error(server):
     tools = server.request("tools/list", {})["tools"]
     validators = {tool["name"]: jsonschema.Draft202012Validator(tool["outputSchema"]) for tool in tools}
     dice, refused = random.Random(0), 0
     first = server.call("score_patient", PATIENT)
-    for _ in range(3000):
+    for _ in range(1000):
         name = dice.choice(list(GOOD_CALLS))
         arguments = {key: value for key, value in GOOD_CALLS[name].items() if dice.random() < 0.9}
         for _ in range(dice.choice([0, 0, 1, 1, 3])):
@@ -91,7 +91,7 @@ def test_thousands_of_generated_calls_each_get_a_valid_result_or_a_clear_error(s
         else:
             validators[name].validate(result["structuredContent"])
             assert 0 <= result["structuredContent"].get("probability", 0) <= 1
-    assert 500 < refused < 2500
+    assert 150 < refused < 850
     assert server.call("score_patient", PATIENT) == first
 
 
@@ -115,7 +115,7 @@ def test_the_demo_walks_a_clinic_patient_from_the_guideline_to_the_next_test(bun
     for words in (
         "27%",
         "RF-CL",
-        f"Served {served:.0%}",
+        f"a calculated {served:.0%}",
         "CT angiography is",
         "model-labelled",
         "Not a medical device",

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from urllib.parse import quote
 
+import httpx2
 import pytest
 
 from heartfuse.eval import evaluate
