@@ -7,38 +7,54 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
-from ..models.arrays import Bools, Floats
-from ..models.bundle import Bundle
+from ..models.arrays import Floats, Ints, reported
+from ..models.bundle import Bundle, add_up
+from ..models.data.judgements import Judgements, Said, find_id
 from ..models.data.tables import (
-    FieldMap,
+    Condition,
     Instructions,
     Table,
     TableSource,
+    describe_no_rows,
     encode_rows,
     interpret,
     join_by_row,
     read_blocks,
+    repair_copy,
 )
-from ..models.guidelines import CATEGORIES, category_positions
-from ..models.schema import Setting
+from ..models.errors import InputError
+from ..models.guidelines import CATEGORIES, TESTS
 from ..models.scoring import VERDICTS_OR_NONE
-from .caveats import row_warnings, verdict_warnings
+from ..models.uci import has_uci_fields
+from .caveats import verdict_warnings
+from .judgement import DEFAULT_RULE, either_disagrees, fusable
+from .triage import ranks, triage
 
 _Finished = TypeVar("_Finished")
 _THREADS = min(4, os.cpu_count() or 1)
+_VERDICTS, _CATEGORIES, _TESTS = (pl.Series(names) for names in (VERDICTS_OR_NONE, CATEGORIES, TESTS))
 _SHORT_ROW = "The row has fewer cells than the header, so its last fields are unknown. Check that none is skipped."
+
+
+class _Block(NamedTuple):
+    table: Table
+    as_read: pl.DataFrame
+    said: Said | None
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredBlock:
     table: Table
+    as_read: pl.DataFrame
+    """The table's cells before any repair."""
     results: pl.DataFrame
+    priorities: Floats
+    """What the rows are ranked by; NaN for one that has an error."""
     notes: list[str]
     """What to say of the table as a whole."""
     is_first: bool
@@ -53,94 +69,147 @@ class ScoredBlock:
 
 
 class TableScorer:
-    """Reads the first block at once, since that decides how the whole table is interpreted."""
+    """Reads the first rows at once, since they decide which column is which field."""
 
     def __init__(
         self,
         bundle: Bundle,
         source: TableSource,
+        instructions: Instructions,
         *,
-        setting: Setting | None = None,
-        prevalence: float | None = None,
         sheet: str | None = None,
-        map: FieldMap | None = None,
-        coding: str | Path | None = None,
+        judgements: "TableSource | None" = None,
+        id: str | None = None,
     ) -> None:
-        self.bundle = bundle.answering_for(setting, prevalence)
-        self._instructions = Instructions.read(coding, map).for_fields(bundle.schema)
-        self._blocks = read_blocks(source, sheet, self._instructions.header_test(bundle.schema))
+        self._bundle = bundle
+        self._instructions = instructions.for_fields(bundle.schema)
+        self._judgements = None if judgements is None else Judgements(judgements, id)
+        self._conditions: list[Condition] = []
+        self._blocks = self._prepared(read_blocks(source, sheet, self._instructions.header_test(bundle.schema)))
         self._first = next(self._blocks)
-        self._first_mapped = self._instructions.apply(self._first)
-        self.interpretation = interpret(self._first_mapped, bundle.schema)
-        copy = self.interpretation.copy
-        is_copy = copy is not None and 2 * len(copy.strangers) < len(self._first)
-        self._notes = [f"The setting is {self.bundle.setting}."] if self.bundle.setting else []
-        if is_copy and setting is None and self.bundle.offers_settings and self.bundle.setting:
-            self.bundle = self.bundle.answering_for("angiography")
-            self._notes = ["The setting is angiography, as it was for the UCI patients. `setting=` changes it."]
+        if id is not None:
+            find_id(self._first.table, id)
+        self.interpretation = interpret(self._first.table, bundle.schema)
 
-    def run(self, finish: Callable[[ScoredBlock], _Finished]) -> Generator[_Finished]:
-        """What `finish` makes of each scored block, in the table's order."""
+    def run(self, finish: Callable[[ScoredBlock], _Finished], most_ranked: float) -> Generator[_Finished]:
+        """What `finish` makes of each scored block, in order. Ranks wait for every row, so they have a limit."""
         with closing(self._blocks):
-            yield from _map_on_threads(lambda block: finish(self._score(block)), chain([self._first], self._blocks))
+            held = [self._first]
+            while sum(len(block.table) for block in held) <= most_ranked:
+                if (block := next(self._blocks, None)) is None:
+                    scored = [self._score(self._first)] if len(held) == 1 else list(_on_threads(self._score, held))
+                    yield from map(finish, _ranked(scored))
+                    return
+                held.append(block)
+            yield from _on_threads(lambda block: finish(self._score(block)), chain(held, self._blocks))
 
-    def _score(self, block: Table) -> ScoredBlock:
-        is_first = block is self._first
-        table = self._first_mapped if is_first else self._instructions.apply(block)
-        interpretation = self.interpretation if is_first else self.interpretation.continued(table)
-        encoded = encode_rows(table, interpretation)
+    def closing_notes(self) -> list[str]:
+        """What is known only once every row is read."""
+        setting = [f"The setting is {self._bundle.setting}."] if self._bundle.setting else []
+        return [*map(str, self._conditions), *(self._judgements.notes() if self._judgements else []), *setting]
+
+    def _prepared(self, tables: Generator[Table]) -> Generator[_Block]:
+        """The blocks that have a row which meets the conditions. There is at least one."""
+        schema = self._bundle.schema
+        emptied: Table | None = None
+        has_rows = False
+        with closing(tables):
+            for block in tables:
+                table = self._instructions.apply(block, schema)
+                self._conditions = [*map(Condition.joined, self._conditions, table.conditions)] or [*table.conditions]
+                if not len(table):
+                    emptied = table
+                    continue
+                has_rows = True
+                said = self._judgements.of(table) if self._judgements else None
+                yield _Block(repair_copy(table) if has_uci_fields(schema) else table, table.cells, said)
+        if emptied is not None and not has_rows:
+            raise InputError(describe_no_rows(emptied.name, self._conditions, emptied.notes))
+
+    def _score(self, block: _Block) -> ScoredBlock:
+        table, as_read, said = block
+        encoded = encode_rows(table, self.interpretation)
         errors = encoded.errors
-        if table.too_long:
-            too_long = np.flatnonzero(np.isin(table.lines, list(table.too_long)))
-            errors.scatter(too_long, pl.Series([table.too_long[line] for line in table.lines[too_long]]))
-        table_warnings = [(_SHORT_ROW, np.isin(table.lines, table.too_short))] if table.too_short else []
-        if interpretation.copy:
-            table_warnings += interpretation.copy.row_warnings(table.coding is not None)
-        results = _results(self.bundle, encoded.rows, errors, table_warnings)
-        notes = [*table.notes, *interpretation.notes, *encoded.notes, *self._notes]
-        for verdict in results["verdict"].filter(errors.is_null()).unique().sort():
-            notes += verdict_warnings(self.bundle, verdict)
-        return ScoredBlock(table, results, notes, is_first)
+        if table.errors:
+            rows = np.flatnonzero(np.isin(table.lines, list(table.errors)))
+            errors.scatter(rows, pl.Series([table.errors[line] for line in table.lines[rows]]))
+        accepted = np.flatnonzero(errors.is_null().to_numpy())
+        warnings = [
+            *([(_SHORT_ROW, np.isin(table.lines, table.too_short))] if table.too_short else []),
+            *table.warnings,
+        ]
+        notes = [*table.notes, *self.interpretation.notes, *encoded.notes]
+        results = no_results(self._bundle, has_judgements=said is not None)
+        priorities = np.full(len(table), np.nan)
+        if len(accepted):
+            rows = encoded.rows if len(accepted) == len(table) else encoded.rows.T[:, accepted].T
+            said = said and said.take(accepted)
+            warned = [(text, np.flatnonzero(is_so[accepted])) for text, is_so in warnings]
+            scores, priorities[accepted], verdict_notes = _scores(self._bundle, rows, said, warned)
+            results = pl.DataFrame(
+                {name: scores.get(name, _blank(kind, len(rows))) for name, kind in results.schema.items()}
+            )
+            notes += verdict_notes
+        if len(accepted) < len(table):  # a row that has an error has nothing else
+            positions = np.full(len(table), len(accepted))
+            positions[accepted] = np.arange(len(accepted))
+            results = results.vstack(results.clear(1))[positions].with_columns(error=errors)
+        return ScoredBlock(table, as_read, results, priorities, notes, is_first=block is self._first)
 
 
-def no_results(bundle: Bundle) -> pl.DataFrame:
+def no_results(bundle: Bundle, *, has_judgements: bool) -> pl.DataFrame:
     """The columns of results, for no rows."""
     types = {"probability": pl.Float64, "verdict": pl.String, "warnings": pl.String, "error": pl.String}
-    if bundle.schema.has_guideline:
-        types |= {"category": pl.String, "ensemble_probability": pl.Float64}
+    if bundle.guideline:
+        types |= {"category": pl.String, "ensemble_probability": pl.Float64, "next_test": pl.String}
+    types["rank"] = pl.Int64
+    if has_judgements:
+        types |= {"served_probability": pl.Float64, "llm_probability": pl.Float64, "disagree": pl.Boolean}
     return pl.DataFrame(schema=types)
 
 
-def _results(bundle: Bundle, rows: Floats, errors: pl.Series, table_warnings: list[tuple[str, Bools]]) -> pl.DataFrame:
-    """A row that has an error has nothing else."""
-    is_accepted = errors.is_null().to_numpy()
-    if is_accepted.all():
-        results = _scores(bundle, rows, table_warnings)
-    else:
-        results = no_results(bundle).drop("error").clear(1)
-        if is_accepted.any():
-            accepted_warnings = [(text, is_so[is_accepted]) for text, is_so in table_warnings]
-            results = results.vstack(_scores(bundle, rows.T[:, is_accepted].T, accepted_warnings))
-        # The first row is blank, and stands for every refused one.
-        results = results[np.where(is_accepted, is_accepted.cumsum(), 0)]
-    return results.with_columns(error=errors).select(no_results(bundle).columns)
+def _scores(
+    bundle: Bundle, rows: Floats, said: Said | None, table_warnings: list[tuple[str, Ints]]
+) -> tuple[dict[str, pl.Series], Floats, list[str]]:
+    """The results by column, each row's priority, and what to say of the verdicts."""
+    steps = bundle.steps(rows)
+    scores: dict[str, pl.Series] = {}
+    fused = None
+    if said is not None:
+        final = said.probabilities
+        pooled = final if said.from_fields is None else np.where(np.isnan(said.from_fields), final, said.from_fields)
+        served = fusable(add_up(steps))
+        fused = reported(DEFAULT_RULE.fuse(served, final, pooled))
+        scores["llm_probability"] = pl.Series(final, nan_to_null=True)
+        scores["disagree"] = pl.Series(either_disagrees(served, pooled, final)).set(pl.Series(np.isnan(final)), None)
+    assessed = triage(bundle, rows, steps, fused)
+    warnings = [(each.rows, pl.Series(each.texts).gather(each.text_of_row)) for each in assessed.row_warnings()]
+    warnings += [(warned, pl.repeat(text, len(warned), eager=True)) for text, warned in table_warnings]
+    scores["probability"] = pl.Series(assessed.probabilities)
+    scores["served_probability"] = pl.Series(assessed.served)
+    scores["verdict"] = _VERDICTS.gather(assessed.verdicts)
+    scores["warnings"] = join_by_row(warnings, len(rows))
+    if assessed.categories is not None and (next_tests := assessed.next_tests) is not None:
+        scores["category"] = _CATEGORIES.gather(assessed.categories)
+        scores["ensemble_probability"] = pl.Series(assessed.ensemble_probabilities)
+        scores["next_test"] = _TESTS.gather(next_tests)
+    verdicts = [VERDICTS_OR_NONE[at] for at in np.flatnonzero(np.bincount(assessed.verdicts))]
+    notes = [note for verdict in verdicts for note in verdict_warnings(bundle, verdict, is_fused=said is not None)]
+    return scores, assessed.priorities, notes
 
 
-def _scores(bundle: Bundle, rows: Floats, table_warnings: list[tuple[str, Bools]]) -> pl.DataFrame:
-    probabilities = bundle.predict(rows)
-    warnings = [(each.rows, pl.Series(each.texts).gather(each.text_of_row)) for each in row_warnings(bundle, rows)]
-    warnings += [
-        (np.flatnonzero(is_so), pl.repeat(text, int(is_so.sum()), eager=True)) for text, is_so in table_warnings
-    ]
-    scores = {
-        "probability": pl.Series(probabilities),
-        "verdict": pl.Series(VERDICTS_OR_NONE).gather(bundle.verdict_positions(rows, probabilities)),
-        "warnings": join_by_row(warnings, len(rows)),
-    }
-    if bundle.schema.has_guideline:
-        scores["category"] = pl.Series(CATEGORIES).gather(category_positions(probabilities))
-        scores["ensemble_probability"] = pl.Series(bundle.ensemble_probability(rows))
-    return pl.DataFrame(scores)
+def _blank(kind: pl.DataType, rows: int) -> pl.Series:
+    return pl.Series(dtype=kind).clear(rows)
+
+
+def _ranked(blocks: list[ScoredBlock]) -> Iterator[ScoredBlock]:
+    priorities = np.concatenate([block.priorities for block in blocks])
+    ranked = pl.Series("rank", ranks(priorities)).scatter(np.flatnonzero(np.isnan(priorities)), None)  # NaN sorts last
+    start = 0
+    for block in blocks:
+        block.results.replace_column(block.results.get_column_index("rank"), ranked.slice(start, len(block.table)))
+        start += len(block.table)
+        yield block
 
 
 def names_made_free(headers: Iterable[object], results: list[str]) -> dict[str, str]:
@@ -153,7 +222,7 @@ def names_made_free(headers: Iterable[object], results: list[str]) -> dict[str, 
     return renamed
 
 
-def _map_on_threads(work: Callable[[Table], _Finished], blocks: Iterable[Table]) -> Iterator[_Finished]:
+def _on_threads(work: Callable[[_Block], _Finished], blocks: Iterable[_Block]) -> Iterator[_Finished]:
     """Executor.map would read every block first, and so hold the whole table."""
     with ThreadPoolExecutor(_THREADS) as pool:
         running = deque[Future[_Finished]]()

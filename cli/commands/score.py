@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from ...models.progress import Progress, silent
-from ..options import CodingOption, MapOption, ModelOption, SettingOption, SheetOption, TableArgument
+from ..options import (
+    CodingOption,
+    GuidelineOption,
+    IdOption,
+    JudgementsOption,
+    MapOption,
+    ModelOption,
+    SettingOption,
+    SheetOption,
+    TableArgument,
+    WhereOption,
+)
 from ..plain_text import as_flags, printable
 
 
@@ -27,14 +38,18 @@ def command(
             help="The share with disease where the patients are seen, such as 0.2, in place of a setting.",
         ),
     ] = None,
+    guideline: GuidelineOption = None,
     sheet: SheetOption = None,
     mapping: MapOption = None,
     coding: CodingOption = None,
+    where: WhereOption = None,
+    judgements: JudgementsOption = None,
+    id: IdOption = None,
 ) -> None:
     """Score every row of a table.
 
-    Writes the table back as CSV, with the columns probability, verdict, warnings and error added, and for the
-    embedded model category and ensemble_probability. A bad row gets its error, and the rest are scored.
+    Writes the table back as CSV, with the columns probability, verdict, warnings, error and rank added, and for
+    the embedded model category, ensemble_probability and next_test. A bad row gets its error, and the rest are scored.
     """
     from ...models.bundle import load_bundle
     from ...tools import score_file
@@ -47,9 +62,13 @@ def command(
             target,
             setting=setting,
             prevalence=prevalence,
+            guideline=guideline,
             sheet=sheet,
             map=mapping,
             coding=coding,
+            where=where,
+            judgements=judgements,
+            id=id,
             progress=progress,
         )
     lines = [*map(as_flags, scored.warnings), scored.population]

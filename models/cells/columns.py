@@ -14,7 +14,7 @@ from .units import PRESSURES, is_unit_of_a_cell, unit_factor
 from .values import distinct_cells, numbers
 
 _NINES = (999, 9999, 99999)
-_UNIT_AFTER_NUMBER = r"^[+\u2212-]?[\d.,'/ ]*\d ?(\D.{0,20})?$"
+_UNIT_AFTER_NUMBER = r"^[+\u2212\u2013-]?[\d\s.,'/\u2019\uff0e]*\d\s?(\D.{0,20})?$"
 _NEVER_ZERO = re.compile(
     r"((rest(ing)?|serum|plasma|blood|total|tot|fasting|sys(tolic)?|dia(stolic)?|mean|max|peak|body|baseline)_?)*"
     r"(pressure|[sd]?bp|systolic|diastolic|trestbps|chol(esterol)?|[lh]dl(_?c(hol(esterol)?)?)?|triglycerides?|tg"
@@ -82,7 +82,7 @@ def read_numbers(column: pl.Series) -> Numbers:
     cells = column.gather(rows)
     unit = next(iter(stated_units(cells)), "")
     is_pressure = cells.str.contains(PRESSURES).any()
-    if unit or is_pressure or cells.str.contains(r"^[\d ']+$|\u2212").any():  # spares a column of dates or codes
+    if unit or is_pressure or cells.str.contains(r"^[\d '.,]+$|[^ -~]").any():  # spares a column of dates or codes
         field = Field(name="number", kind="number", label=column.name, unit=unit)
         values[rows] = encode_column(CellEncoder(field), cells)[0]
     return Numbers(values, unit, is_pressure)

@@ -88,8 +88,8 @@ def field_columns(headers: Sequence[str], schema: Schema, *, strict: bool = True
 def read_heading(header: str, field: Field) -> Heading:
     """What the header says, if it is that field's."""
     header = header[:_LONGEST_DESCRIPTION]
-    if (box := checkbox(header)) and _LISTS_OF_CONDITIONS.fullmatch(header_key(box[0])):
-        header = box[1]  # `Risk factors (choice=Diabetes)` is diabetes, and `Family history (choice=Diabetes)` is not
+    if box := checkbox(header):  # `Risk factors (choice=Diabetes)` is diabetes, and `Drugs (choice=Diabetes)` is not
+        return Heading(_words(box[1] if _LISTS_OF_CONDITIONS.fullmatch(header_key(box[0])) else header), "", {})
     words = _words(_HINT.sub(" ", header))
     unit = ""
     codes = _codes_without_prefix(header, field)

@@ -27,6 +27,7 @@ _SIZES: dict[str, dict[str, float]] = {
     "rate": {"beatsaminute beatsperminute beatsmin beatspermin bpm permin": 1},
     "mass in a volume": {"mgdl mg% mgperdl mg100ml": 1, "mgl": 0.1, "gl": 100, "gdl": 1000},
     "amount in a volume": {"mmoll mmol mmolperl": 1, "μmoll umoll": 0.001},
+    "glycated haemoglobin": {"mmolmol": 1},
     "voltage": {"mv": 1, "μv uv": 0.001},
     "share": {"% percent": 1},
     "calcium": {"agatston agatstonunits au": 1},

@@ -28,6 +28,11 @@ _KAGGLE_WORDS = Coding(
 """One public copy put the code book's words on Kaggle's numbers."""
 
 
+def known_codings() -> list[Coding]:
+    """The plain one comes first."""
+    return [*named_codings().values(), _KAGGLE_WORDS]
+
+
 def count_votes(cells: pl.Series, patients: Ints, recorded: Floats | Ints) -> Votes:
     """A repeated patient votes once. The commonest cell comes first."""
     votes: Votes = {}
@@ -63,7 +68,7 @@ def fitting_coding(columns: Mapping[str, pl.Series], votes: Mapping[str, Votes])
     def fits(coding: Coding) -> dict[str, float]:
         return {name: agreement(read_codes(name, cells, coding), votes[name]) for name, cells in columns.items()}
 
-    best = max([Coding(), *named_codings().values(), _KAGGLE_WORDS], key=lambda coding: sum(fits(coding).values()))
+    best = max(known_codings(), key=lambda coding: sum(fits(coding).values()))
     return Coding(
         fields={name: best.fields.get(name, {}) for name, fit in fits(best).items() if fit >= _AGREEING_SHARE}
     )

@@ -1,6 +1,7 @@
 """A table that is a copy of the UCI patients: what it did to them, and how to undo what is not the user's doing."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,41 +9,31 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Bools, Floats, Ints
-from ..cells import CellEncoder, Coding, coding_choices, is_number
+from ..cells import CellEncoder, coding_choices, is_number, listed
+from ..schema import Field
+from . import fills
 from .codes import EncodedCells
-from .embedded import uci_cohort, uci_schema, uci_zeros
+from .embedded import uci_schema
 from .matching import differs, recorded_rows
 
 _MOST_STRANGERS = 0.05
-_PUBLISHED_FILLS = {
-    "resting_bp": ((123, 142), (120, 146)),
-    "cholesterol": ((159, 295), (110, 223)),
-    "fasting_glucose_high": ((0, 0), (1, 1)),
-    "resting_ecg": ((0, 0), (0, 0)),
-    "max_heart_rate": ((116, 156), (104, 131)),
-    "exercise_angina": ((0, 0), (1, 1)),
-    "st_depression": ((-0.1, 0.4), (0.7, 1.9)),
-    "st_slope": ((0, 0), (1, 1)),
-}
-"""The range of what the 918- and 1,190-row copies wrote in UCI's gaps, encoded: for the healthy, and the diseased."""
-_FITTING_SHARE = 0.75
-"""Of a field's gaps, the share that must hold such a value for the field to count as filled by those copies."""
+_YES_OR_NO = CellEncoder(Field(name="outcome", kind="boolean"))
 
 
 @dataclass(frozen=True, eq=False)
 class Copy:
     columns: dict[str, str]
     """The header of each field."""
-    coding: Coding
-    """The known coding that fits, in the fields where one does."""
     codes: dict[str, EncodedCells]
     """What each cell of the coded fields means."""
     patients: Ints
     """Each row's position in `uci_cohort()`, or -1."""
     rows: Floats
     """The table's values in UCI's fields, decoded but not checked."""
-    published_fields: Bools
-    """Which fields have their gaps filled as the public copies fill them."""
+    keeps_fills: Bools
+    """The fields whose filled gaps the user wants as they stand."""
+    is_certain: bool
+    """False for a few sparse rows, which other patients could happen to share."""
     outcome_column: str | None = None
     """The column that holds UCI's outcome, whichever way round."""
     outcome_cells: dict[str, bool] = field(default_factory=dict[str, bool])
@@ -69,10 +60,25 @@ class Copy:
 
     @cached_property
     def made_up(self) -> Bools:
-        """The filled cells that are the public copies' own. Any other may be the user's."""
-        if not self.published_fields.any():  # spares a large table the work
-            return np.zeros(self.rows.shape, bool)
-        return self.filled & self.published_fields & _fits_published_fills(self.rows, self.patients)
+        """The filled cells that are the public copies' own, and are undone. Any other may be the user's."""
+        published = fills.is_published(self.rows, self.patients, self.filled)
+        is_users = fills.is_filled_otherwise(self.filled & ~published, self.filled, self.patients)
+        return published & ~is_users & ~self.keeps_fills
+
+    @property
+    def blanked(self) -> int:
+        return int(self.made_up.sum())
+
+    @cached_property
+    def filled_from_outcome(self) -> dict[str, str]:
+        """Each such field, with what the healthy and the diseased were given."""
+        return fills.filled_from_outcome(self.rows, self.patients, self.filled)
+
+    @property
+    def leaking_columns(self) -> list[str]:
+        """The headers whose filled gaps give the outcome away even after the repair."""
+        leaks = fills.filled_from_outcome(self.rows, self.patients, self.filled & ~self.made_up)
+        return [self.columns[name] for name in leaks]
 
     @cached_property
     def lost_points(self) -> Bools:
@@ -102,64 +108,101 @@ class Copy:
         return len(self.strangers) <= _MOST_STRANGERS * len(self.patients)
 
     @property
-    def is_ambiguous(self) -> bool:
-        """The UCI patients' coding tells nothing of other patients, unless it is just what the words say."""
-        return len(self.strangers) > 0 and bool(self.meanings)
+    def outcome_inverted(self) -> bool:
+        """Whether the outcome says no for the diseased. Its 1 alone says nothing: beside a 2, it may mean absent."""
+        return any(is_ill and _YES_OR_NO.encode_or_nan(cell) == 0 for cell, is_ill in self.outcome_cells.items())
 
-    def describe_meanings(self) -> str:
-        pairs = {name: (f"{cell} = {word}" for cell, word in cells.items()) for name, cells in self.meanings.items()}
-        return "; ".join(f"{name} {', '.join(cells)}" for name, cells in pairs.items())
+    @property
+    def mangled_columns(self) -> list[str]:
+        is_numeric = [field.is_numeric for field in uci_schema().fields]
+        is_mangled = self.lost_points.any(axis=0) | (is_numeric & (self.edited.mean(axis=0) > 0.5))
+        return [self.columns[uci_schema().names[at]] for at in np.flatnonzero(is_mangled)]
 
-    def describe_mixture(self, place: str) -> str:
-        """Why an ambiguous table is refused. `place` is where one of the strangers stands."""
-        return (
-            f"The table mixes UCI patients with others, such as the one on {place}, so it is ambiguous. In the UCI "
-            f"rows, {self.describe_meanings()}. Split the table, or name one coding for all of it. {coding_choices()}"
-        )
-
-    def mended(self, cells: pl.DataFrame, *, as_coded: bool = False) -> pl.DataFrame:
-        """The table in plain words, with the public copies' faults undone. `as_coded` only restores decimal points."""
-        mended: list[pl.Series] = []
+    def repaired(self, cells: pl.DataFrame, *, keeps_codes: bool) -> pl.DataFrame:
+        """The table in plain words, with the public copies' faults undone."""
+        repaired: list[pl.Series] = []
         for name, header in self.columns.items():
             at = uci_schema().names.index(name)
             column = cells[header]
+            is_blank = self.made_up[:, at] | self._is_gap_code(column, at)
             if self.lost_points[:, at].any():
                 column = self._with_points(column, at)
-            if not as_coded:
-                is_blank = self.made_up[:, at] | self._is_gap_code(column, at)
-                column = column.replace(self.meanings[name]) if name in self.meanings else column
-                column = column.clone().scatter(np.flatnonzero(is_blank), None) if is_blank.any() else column
-            mended.append(column)
-        return cells.with_columns(mended)
+            if name in self.meanings and not keeps_codes:
+                column = column.replace(self.meanings[name])
+            repaired.append(column.set(pl.Series(is_blank), None))
+        return cells.with_columns(repaired)
 
-    def notes(self, is_coding_named: bool) -> list[str]:
+    def doubt(self, place: Callable[[int], str]) -> str | None:
+        """The UCI patients' coding tells nothing of other patients, unless it is just what the words say."""
+        if not self.meanings or (self.is_certain and not len(self.strangers)):
+            return None
+        cause = "The table's few rows could be UCI patients, or others"
+        if len(self.strangers):
+            stranger = place(self.strangers[len(self.strangers) // 2])
+            cause = f"The table mixes UCI patients with others, such as the one on {stranger}"
+        return f"{cause}, so it is ambiguous. In the UCI rows, {self._describe_meanings()}. {coding_choices()}"
+
+    def notes(self, *, keeps_codes: bool) -> list[str]:
         """What to say of the table as a whole."""
-        which = "Some of these are" if len(self.strangers) else "These are the"
-        notes = [f"{which} UCI patients that the embedded model was trained on, so its results for them are no test."]
+        which = "Some of these are" if len(self.strangers) else "These are"
+        notes = [
+            f"{which} UCI patients that the embedded model was trained on, so its results for them are no test. "
+            'They had been chosen for angiography, which is `setting="angiography"`.'
+        ]
         if self.meanings:
-            used = "The coding that you named is used all the same." if is_coding_named else "They are read that way."
-            notes.append(f"Matching them shows what the cells mean: {self.describe_meanings()}. {used}")
-        for text, cells in self._changes(is_coding_named).items():
+            used = "The coding that you named is used all the same." if keeps_codes else "They are read that way."
+            notes.append(f"Matching them shows what the cells mean: {self._describe_meanings()}. {used}")
+        for text, cells in self._changes().items():
             if cells.any():
                 notes.append(text.format("Some of " + ", ".join(np.array(uci_schema().names)[cells.any(axis=0)])))
         return notes
 
-    def row_warnings(self, is_coding_named: bool) -> list[tuple[str, Bools]]:
+    def row_warnings(self) -> list[tuple[str, Bools]]:
         """What to say of single rows: each sentence, with the rows that it is true of."""
         warnings = [
             (text.format(name), is_so)
-            for text, cells in self._changes(is_coding_named).items()
+            for text, cells in self._changes().items()
             for name, is_so in zip(uci_schema().names, cells.T, strict=True)
         ]
         if len(self.strangers):
             warnings.append(("This is a UCI patient, whom the embedded model was trained on.", self.patients >= 0))
         return [(text, is_so) for text, is_so in warnings if is_so.any()]
 
-    def _changes(self, is_coding_named: bool) -> dict[str, Bools]:
-        undone = np.zeros_like(self.made_up) if is_coding_named else self.made_up
+    def findings(self, place: Callable[[int], str]) -> list[str]:
+        """For an audit: all that the copy did to the patients."""
+        count = len(np.unique(self.patients[self.patients >= 0]))
+        findings = [f"It has {count} of the UCI patients, whom the embedded model was trained on."]
+        if len(self.strangers):
+            findings.append(
+                f"It has other patients in {_rows(len(self.strangers))}, first on {place(self.strangers[0])}."
+            )
+        if self.meanings:
+            findings.append(f"Matching rows shows the coding: {self._describe_meanings()}.")
+        if self.outcome_inverted:
+            ill = listed(cell for cell, is_ill in self.outcome_cells.items() if is_ill)
+            findings.append(f"The outcome is inverted: in {self.outcome_column!r}, {ill} means disease.")
+        for name, header in self.columns.items():
+            at = uci_schema().names.index(name)
+            decode = uci_schema().field(name).decode
+            if given := self.filled_from_outcome.get(name):
+                findings.append(f"{header!r} was filled from the outcome where UCI has none: {given}.")
+            elif filled := int(self.filled[:, at].sum()):
+                findings.append(f"{header!r} is filled in {_rows(filled)} where UCI has none; no leak shows there.")
+            for change, cells in {"lost its decimal point": self.lost_points, "differs from UCI": self.edited}.items():
+                if len(rows := np.flatnonzero(cells[:, at])):
+                    example = f"{decode(self.recorded[rows[0], at])} became {decode(self.rows[rows[0], at])}"
+                    findings.append(f"{header!r} {change} in {_rows(len(rows))}: {example} on {place(rows[0])}.")
+        return findings
+
+    def _describe_meanings(self) -> str:
+        pairs = {name: (f"{cell} = {word}" for cell, word in cells.items()) for name, cells in self.meanings.items()}
+        return "; ".join(f"{name} {', '.join(cells)}" for name, cells in pairs.items())
+
+    def _changes(self) -> dict[str, Bools]:
+        kept = self.filled & ~self.made_up
         return {
-            "{} was not recorded at UCI and was filled by this copy: it is scored as unknown.": undone,
-            "{} was not recorded at UCI and is filled in this table: it is scored as given.": self.filled & ~undone,
+            "{} was not recorded at UCI and was filled by this copy: it is scored as unknown.": self.made_up,
+            "{} was not recorded at UCI and is filled in this table: it is scored as given.": kept,
             "{} differs from the UCI record: it is scored as given.": self.edited,
             "{} had lost its decimal point: it is restored from the UCI record.": self.lost_points,
         }
@@ -178,30 +221,5 @@ class Copy:
         return is_code if (is_code <= self.gaps[:, at]).all() else np.zeros(len(column), bool)
 
 
-def published_fill_fields(rows: Floats, patients: Ints) -> Bools:
-    """Which fields are filled as in the public copies. None is, unless some have their value for each outcome."""
-    is_gap = np.isnan(recorded_rows(patients)) & (patients >= 0)[:, None] & ~_was_zero(patients)
-    fits = is_gap & _fits_published_fills(rows, patients)
-    is_published = fits.sum(axis=0) >= _FITTING_SHARE * is_gap.sum(axis=0)
-    # The copies left UCI's zeros. Where most are filled, any value in that field may be the user's.
-    zeros = _was_zero(patients)
-    is_published &= (zeros & ~np.isnan(rows)).sum(axis=0) <= np.maximum(1, zeros.sum(axis=0) / 2)
-    tells_outcome = _fill_ranges()[:, 0, 1] < _fill_ranges()[:, 1, 0]
-    is_ill = uci_cohort().outcomes[patients] == 1
-    marks = sum((is_published & tells_outcome & (fits[group].sum(axis=0) >= 2)).sum() for group in (is_ill, ~is_ill))
-    return is_published & (marks >= 2)
-
-
-def _fill_ranges() -> Floats:
-    """By field, outcome, and low or high end."""
-    return np.array([_PUBLISHED_FILLS.get(name, np.full((2, 2), np.nan)) for name in uci_schema().names])
-
-
-def _fits_published_fills(rows: Floats, patients: Ints) -> Bools:
-    low, high = _fill_ranges()[:, uci_cohort().outcomes[patients]].T
-    return (low <= rows) & (rows <= high) & ~_was_zero(patients)
-
-
-def _was_zero(patients: Ints) -> Bools:
-    """The gaps that UCI wrote as 0. The public copies took those for values, and left them."""
-    return np.column_stack([np.isin(patients, uci_zeros().get(name, [])) for name in uci_schema().names])
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

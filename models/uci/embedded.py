@@ -1,7 +1,6 @@
 """The embedded UCI patients. NOTICE gives their credit and what was changed."""
 
 import csv
-import json
 from functools import cache
 from pathlib import Path
 
@@ -28,9 +27,3 @@ def uci_cohort() -> Cohort:
         outcomes=np.array([int(record[schema.outcome.name]) for record in records], np.int8),
         sites=np.array([record["site"] for record in records]),
     )
-
-
-@cache
-def uci_zeros() -> dict[str, list[int]]:
-    """For each field, the patients whose gap UCI wrote as 0. Copies take those for values, and fill only the rest."""
-    return json.loads(UCI_TABLE.with_name("uci_zeros.json").read_bytes())

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from .embedded import uci_cohort
+from .fills import is_published
 
 FEWEST_PATIENTS = 10
 """From this many on, what matched rows have in common is a copy's doing, and not chance or an edit."""
@@ -17,6 +18,13 @@ _SAME = 1e-4
 _SHARED_GAP_BITS = 3
 _MARGIN_BITS = 3
 """What a match among strangers needs beyond the luck of the table."""
+_LONE_MATCH_BITS = 20
+"""What one patient needs to be recognised alone, beyond that luck. One table in a thousand has such a stranger."""
+_EDIT_BITS_IN_A_COPY = 3
+_EDIT_BITS_IF_MISSING = 2
+_MISSING_PATIENT_BITS = 4
+_PRICE_OF_CHOICE = 1.3
+"""With these prices, about one stranger in fifty passes as the edited row of a patient whom the copy lacks."""
 
 
 def differs(values: Floats, recorded: Floats) -> Bools:
@@ -29,7 +37,7 @@ def recorded_rows(patients: Ints) -> Floats:
     return np.where(patients[:, None] >= 0, uci_cohort().rows[patients], np.nan)
 
 
-def match_patients(rows: Floats, *, is_known_copy: bool = False) -> Ints:
+def match_patients(rows: Floats) -> Ints:
     """The patient of each of these distinct rows, or -1. All are -1 unless ten patients are beyond doubt."""
     bits = _evidence(rows)
     gaps = np.isnan(rows) & ~np.isnan(rows).all(axis=0)
@@ -37,15 +45,35 @@ def match_patients(rows: Floats, *, is_known_copy: bool = False) -> Ints:
     ranks = bits + _SHARED_GAP_BITS * (gaps.astype(np.float32) @ np.isnan(uci_cohort().columns))
     patients = ranks.argmax(axis=1)
     best = bits[np.arange(len(rows)), patients]
-    is_copy = is_known_copy or (best >= _MATCH_BITS).mean() > 0.5
+    is_copy = (best >= _MATCH_BITS).mean() > 0.5
     # Among strangers, a match must also beat the luck of the whole table.
     is_matched = best >= (_MATCH_BITS if is_copy else _MATCH_BITS + _MARGIN_BITS + np.log2(len(rows)))
-    if not is_known_copy and len(set(patients[is_matched].tolist())) < FEWEST_PATIENTS:
+    if len(set(patients[is_matched].tolist())) < FEWEST_PATIENTS:
         return np.full(len(rows), -1)
     patients[~is_matched] = -1
     if is_copy:
         _match_the_rest(rows, bits, ranks, patients)
     return patients
+
+
+def lone_match_bits(row_count: int) -> float:
+    return _LONE_MATCH_BITS + float(np.log2(row_count))
+
+
+def exact_patients(rows: Floats, has_column: Bools, fewest_bits: float) -> Ints:
+    """The patient whose record each row is, or -1. Its gaps must be blank too, or filled as a public copy's are."""
+    record_bits = bits_of_records(has_column)
+    found, patients = np.nonzero(_evidence(rows) >= np.maximum(record_bits, fewest_bits) - _SAME)
+    filled = np.isnan(uci_cohort().rows[patients]) & ~np.isnan(rows[found])
+    is_exact = (is_published(rows[found], patients, filled) == filled).all(axis=1)
+    exact = np.full(len(rows), -1)
+    exact[found[is_exact][::-1]] = patients[is_exact][::-1]  # of two twins, the first
+    return exact
+
+
+def bits_of_records(has_column: Bools) -> Floats:
+    """How rare each patient's known values in these fields are."""
+    return (np.array(_rarity()) * ~np.isnan(uci_cohort().columns))[has_column].sum(axis=0)
 
 
 def tell_twins_apart(patients: Ints) -> None:
@@ -82,13 +110,14 @@ def _match_the_rest(rows: Floats, bits: Floats, ranks: Floats, patients: Ints) -
     found = patients[patients >= 0]
     is_missing = np.isin(cohort.sites, cohort.sites[found])
     is_missing[found] = False
-    choice_bits = np.log2(1 + is_missing.sum())
+    needed_if_missing = _MISSING_PATIENT_BITS + _PRICE_OF_CHOICE * np.log2(1 + is_missing.sum())
     for row in sorted(np.flatnonzero(patients < 0), key=lambda row: -ranks[row].max()):
         edits = differs(rows[row], cohort.rows).sum(axis=1)
-        is_sparse = (edits == 0) & (bits[row] > 0)
-        # Edits cost less here. These prices let about one stranger in fifty pass as an edited row.
-        is_edited = bits[row] + 3 * edits >= 4 + 1.3 * choice_bits
-        is_possible = (is_missing & (is_sparse | is_edited)) | (bits[row] + 2 * edits > _MATCH_BITS)
+        agreeing_bits = bits[row] + _EDIT_BITS * edits
+        is_sparse = (edits == 0) & (agreeing_bits > 0)
+        is_edited = agreeing_bits - _EDIT_BITS_IF_MISSING * edits >= needed_if_missing
+        is_close = agreeing_bits - _EDIT_BITS_IN_A_COPY * edits > _MATCH_BITS
+        is_possible = (is_missing & (is_sparse | is_edited)) | is_close
         if is_possible.any():
             patients[row] = np.where(is_possible, ranks[row], -np.inf).argmax()
             is_missing[patients[row]] = False

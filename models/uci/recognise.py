@@ -1,4 +1,4 @@
-"""Tells whether a table holds the UCI patients, and in which columns. Only values decide."""
+"""Tells whether a table holds UCI patients. Its headers say which column is which field, and its values decide."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,67 +7,75 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Floats, Ints
-from ..cells import CellEncoder, Coding, field_columns, headers_for, numbers
+from ..cells import CellEncoder, field_columns, headers_for, numbers
 from ..schema import Field, Schema
-from .codes import EncodedCells, agreement, count_votes, fitting_coding, learn_codes, majority_codes, read_codes
-from .copy import Copy, published_fill_fields
+from .codes import (
+    EncodedCells,
+    agreement,
+    count_votes,
+    fitting_coding,
+    known_codings,
+    learn_codes,
+    majority_codes,
+    read_codes,
+)
+from .copy import Copy
 from .embedded import uci_cohort, uci_schema
-from .matching import FEWEST_PATIENTS, differs, match_patients, recorded_rows, tell_twins_apart
+from .matching import (
+    FEWEST_PATIENTS,
+    bits_of_records,
+    differs,
+    exact_patients,
+    lone_match_bits,
+    match_patients,
+    recorded_rows,
+    tell_twins_apart,
+)
 
 _MOST_DISTINCT_ROWS = 5000
 """A table with more is not a copy of 920 patients."""
-_SAMPLE_ROWS = 100
 _MOST_CODES = 8
 _MOSTLY = 0.85
 _NEARLY_ALL = 0.97
-_FEWEST_SHARED_NUMBERS = 3
-"""A row must hold this many of a patient's numbers to be taken for that patient."""
-_COLUMN_SHARE = 0.6
-"""Of the matched patients, the share whose value a column must hold to be taken for that field."""
+_BITS_IN_CODED_FIELDS = 10
 
 
 def find_copy(
-    cells: pl.DataFrame, target: str | None = None, *, stated: Collection[str] = (), earlier: Copy | None = None
+    cells: pl.DataFrame, target: str | None = None, *, stated: Collection[str] = (), as_given: Collection[str] = ()
 ) -> Copy | None:
-    """None unless the table is beyond doubt a copy of ten or more of the UCI patients.
+    """None unless ten or more rows match UCI patients beyond doubt, or some row is exactly one patient's record.
 
     `target` is the outcome's header, if the user named one. `stated` lists the columns that the user computed, whose
-    cells mean what they say. `earlier` is what the first part of the same file showed.
+    cells mean what they say. Those, and the columns in `as_given`, keep their filled gaps.
     """
-    if earlier:
-        codes = {
-            name: read_codes(name, cells[earlier.columns[name]], earlier.coding) | known
-            for name, known in earlier.codes.items()
-        }
-        return _matched(cells, earlier.columns, earlier.coding, codes, earlier)
-    features = cells.drop([] if target is None else [target])
-    columns = field_columns(features.columns, uci_schema(), strict=False)
-    columns |= _find_number_columns(features, columns)
+    columns = field_columns([header for header in cells.columns if header != target], uci_schema(), strict=False)
     measured = {name: header for name, header in columns.items() if uci_schema().field(name).is_numeric}
-    if len(measured) < 2:
-        return None
-    distinct = _distinct(cells, list(measured.values()))
+    coded = {name: cells[header] for name, header in columns.items() if name not in measured}
+    distinct = _distinct(cells, list(columns.values())) if len(measured) > 1 else None
     if distinct is None:
         return None
     first, positions = distinct
-    patients = match_patients(_decoded(cells[first], measured, {}))[positions]
+    rows = _decoded(cells[first], measured, {})
+    patients = match_patients(rows)
+    are_few = bool((patients < 0).all())
+    if are_few:
+        if (_lone_patients(rows, measured, len(columns), _BITS_IN_CODED_FIELDS) < 0).all():
+            return None
+        for coding in known_codings():
+            codes = {name: read_codes(name, column, coding) for name, column in coded.items()}
+            exact = _lone_patients(_decoded(cells[first], columns, codes), columns, len(columns))
+            patients = np.where(patients < 0, exact, patients)
+    codes = _learnt_codes(coded, patients[positions], stated)
+    rows = _decoded(cells[first], columns, codes)
+    patients = (_lone_patients(rows, columns, len(columns)) if are_few else _patients_despite_changes(rows))[positions]
     if (patients < 0).all():
         return None
-    sample = cells.head(_MOST_DISTINCT_ROWS)
-    patients = patients[: len(sample)]
-    columns |= _find_coded_columns(features.head(len(sample)), columns, patients)
-    coded = {name: sample[header] for name, header in columns.items() if name not in measured}
-    recorded = dict(zip(uci_schema().names, uci_cohort().columns, strict=True))
-    votes = {name: count_votes(column, patients, recorded[name]) for name, column in coded.items()}
-    votes |= {name: {} for name, column in coded.items() if column.name in stated}  # so that nothing is learnt
-    coding = fitting_coding(coded, votes)
-    codes = {name: learn_codes(name, column, coding, votes[name]) for name, column in coded.items()}
-    copy = _matched(cells, columns, coding, codes, None)
-    if copy is None:
-        return None
-    is_as_saved = [columns.get(name) not in stated for name in uci_schema().names]
-    copy = replace(copy, published_fields=copy.published_fields & is_as_saved)
-    return _with_outcome(copy, sample.drop(columns.values()), target)
+    tell_twins_apart(patients)
+    bits = bits_of_records(np.isin(uci_schema().names, list(columns)))[patients[patients >= 0]]
+    is_certain = not are_few or bool(bits.max() >= lone_match_bits(len(first)))
+    keeps_fills = np.array([columns.get(name) in {*stated, *as_given} for name in uci_schema().names])
+    copy = Copy(columns, codes, patients, rows[positions], keeps_fills, is_certain)
+    return _with_outcome(copy, cells.head(_MOST_DISTINCT_ROWS).drop(columns.values()), target)
 
 
 def has_uci_fields(schema: Schema) -> bool:
@@ -80,32 +88,39 @@ def _shape(field: Field) -> tuple[bool, list[str]]:
     return field.is_numeric, [level.name for level in field.levels]
 
 
-def _matched(
-    cells: pl.DataFrame, columns: dict[str, str], coding: Coding, codes: dict[str, EncodedCells], earlier: Copy | None
-) -> Copy | None:
+def _lone_patients(rows: Floats, compared: Collection[str], column_count: int, bits_to_come: float = 0) -> Ints:
+    """Exact matches on the compared fields. In a few rows that have every column, even a sparse record counts."""
+    is_excerpt = len(rows) < FEWEST_PATIENTS and column_count == len(uci_schema().fields)
+    fewest_bits = 0 if is_excerpt else lone_match_bits(len(rows)) - bits_to_come
+    return exact_patients(rows, np.isin(uci_schema().names, list(compared)), fewest_bits)
+
+
+def _learnt_codes(coded: dict[str, pl.Series], patients: Ints, stated: Collection[str]) -> dict[str, EncodedCells]:
+    """What the cells of each coded field mean, as these patients' records show. A stated column means what it says."""
+    recorded = dict(zip(uci_schema().names, uci_cohort().columns, strict=True))
+    votes = {
+        name: {} if column.name in stated else count_votes(column, patients, recorded[name])
+        for name, column in coded.items()
+    }
+    coding = fitting_coding(coded, votes)
+    return {name: learn_codes(name, column, coding, votes[name]) for name, column in coded.items()}
+
+
+def _patients_despite_changes(rows: Floats) -> Ints:
     """Matches on every field, leaving out those that the user or the copy changed in most rows."""
-    patients = np.full(len(cells), -1)
-    rows = np.full((len(cells), len(uci_schema().fields)), np.nan)
-    if distinct := _distinct(cells, list(columns.values())):
-        first, positions = distinct
-        values = _decoded(cells[first], columns, codes)
-        is_numeric = [field.is_numeric for field in uci_schema().fields]
-        recorded = recorded_rows(match_patients(np.where(is_numeric, values, np.nan), is_known_copy=bool(earlier)))
-        is_changed = 2 * differs(values, recorded).sum(axis=0) > (~np.isnan(values + recorded)).sum(axis=0)
-        patients = match_patients(np.where(is_changed, np.nan, values), is_known_copy=bool(earlier))[positions]
-        rows = values[positions]
-    if earlier is None and (patients < 0).all():
-        return None
-    tell_twins_apart(patients)
-    published = earlier.published_fields if earlier else published_fill_fields(rows, patients)
-    return Copy(columns, coding, codes, patients, rows, published)
+    is_numeric = [field.is_numeric for field in uci_schema().fields]
+    recorded = recorded_rows(match_patients(np.where(is_numeric, rows, np.nan)))
+    is_changed = 2 * differs(rows, recorded).sum(axis=0) > (~np.isnan(rows + recorded)).sum(axis=0)
+    return match_patients(np.where(is_changed, np.nan, rows))
 
 
 def _with_outcome(copy: Copy, others: pl.DataFrame, target: str | None) -> Copy:
     """Adds the column that holds UCI's outcome, among those that are no field."""
     outcome = uci_schema().outcome
     usual = headers_for(others.columns, outcome.name, outcome.aliases)
-    for header in [*usual, *_few_valued(others)] if target is None else [target]:
+    is_enough = (copy.patients >= 0).sum() >= FEWEST_PATIENTS
+    few_valued = [column.name for column in others if is_enough and column.n_unique() <= _MOST_CODES]
+    for header in [*usual, *few_valued] if target is None else [target]:
         votes = count_votes(others[header], copy.patients[: len(others)], uci_cohort().outcomes)
         codes = majority_codes(votes)
         needed = _MOSTLY if header in usual else _NEARLY_ALL
@@ -114,46 +129,6 @@ def _with_outcome(copy: Copy, others: pl.DataFrame, target: str | None) -> Copy:
                 copy, outcome_column=header, outcome_cells={cell: bool(code) for cell, code in codes.items()}
             )
     return copy
-
-
-def _find_number_columns(cells: pl.DataFrame, columns: dict[str, str]) -> dict[str, str]:
-    """Each row goes to the patient with the most of its numbers, in any order. The columns then show themselves."""
-    schema = uci_schema()
-    names = [field.name for field in schema.fields if field.is_numeric]
-    if set(names) <= set(columns) or cells.width == len(columns) or len(cells) < FEWEST_PATIENTS:
-        return {}
-    recorded = uci_cohort().rows[:, [schema.names.index(name) for name in names]]
-    telling = np.where((recorded < _MOST_CODES) & (recorded % 1 == 0), np.nan, recorded)  # small whole ones are codes
-    sample = np.column_stack([numbers(column) for column in cells.gather_every(1 + len(cells) // _SAMPLE_ROWS)])
-    held = np.array([np.isin(telling, row).sum(axis=1) for row in sample])
-    is_matched = held.max(axis=1) >= _FEWEST_SHARED_NUMBERS
-    found: dict[str, str] = {}
-    for name, values in zip(names, telling[held.argmax(axis=1)].T, strict=True):
-        counts = (sample == values[:, None])[is_matched].sum(axis=0)
-        header = cells.columns[counts.argmax()]
-        is_free = name not in columns and header not in (columns | found).values()
-        if is_free and counts.max() >= max(3, _COLUMN_SHARE * (~np.isnan(values)).sum()):
-            found[name] = header
-    return found
-
-
-def _find_coded_columns(cells: pl.DataFrame, columns: dict[str, str], patients: Ints) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for field, recorded in zip(uci_schema().fields, uci_cohort().columns, strict=True):
-        if field.is_numeric or field.name in columns:
-            continue
-        for header in _few_valued(cells.drop((columns | found).values())):
-            votes = count_votes(cells[header], patients, recorded)
-            codes = majority_codes(votes)
-            is_enough = sum(values.total() for values in votes.values()) >= 2 * FEWEST_PATIENTS
-            if is_enough and len(set(codes.values())) == len(codes) > 1 and agreement(codes, votes) >= _NEARLY_ALL:
-                found[field.name] = header
-                break
-    return found
-
-
-def _few_valued(cells: pl.DataFrame) -> list[str]:
-    return [column.name for column in cells if column.n_unique() <= _MOST_CODES]
 
 
 def _distinct(cells: pl.DataFrame, headers: list[str]) -> tuple[Ints, Ints] | None:

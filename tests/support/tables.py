@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from heartfuse.models.data import read_table
-from heartfuse.models.data.tables import encode_rows, interpret
+from heartfuse.models.data.tables import encode_rows, interpret, repair_copy
 from heartfuse.models.uci.embedded import UCI_TABLE, uci_cohort, uci_schema
 from heartfuse.tools.score_file import score_file
 
 FIELDS = list(uci_schema().names)
+RESULTS = ["probability", "verdict", "warnings", "error", "category", "ensemble_probability", "next_test", "rank"]
 CLEVELAND = slice(0, 303)
 FLAGS = {"false": "0", "true": "1"}
 UCI_CODES = {
@@ -74,5 +75,5 @@ def probabilities(table):
 
 
 def encode_table(table, schema, coding=None):
-    table = read_table(table, coding=coding)
+    table = repair_copy(read_table(table, coding=coding))
     return encode_rows(table, interpret(table, schema))

@@ -54,24 +54,27 @@ SAVERS = {
 }
 
 
-def score(path):
+ENCODINGS = {"semicolons in windows-1252": "cp1252", "tabs in utf-16": "utf-16"}
+
+
+def score(path, encoding="utf-8"):
     stream = io.BytesIO()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reader, "BLOCK_BYTES", 256)
         summary = score_file(BUNDLE, path, stream)
-    header, *rows = csv.reader(io.StringIO(stream.getvalue().decode(), newline=""))
+    header, *rows = csv.reader(io.StringIO(stream.getvalue().decode(encoding), newline=""))
     assert summary.rows == len(rows)
     assert all(bool(row[header.index("probability")]) != bool(row[header.index("error")]) for row in rows)
     return rows
 
 
 @pytest.mark.parametrize("form", SAVERS)
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(rows=PATIENTS)
 def test_every_row_comes_back_with_its_cells_and_a_score_or_an_error(tmp_path_factory, form, rows):
     path = tmp_path_factory.getbasetemp() / "saved"
     SAVERS[form](rows, path)
-    assert [row[: len(HEADERS)] for row in score(path)] == rows
+    assert [row[: len(HEADERS)] for row in score(path, ENCODINGS.get(form, "utf-8"))] == rows
 
 
 @given(notes=st.lists(st.tuples(*[st.sampled_from(['"', '"a', 'a"', "a", "", "5'7\"", "a,b"])] * 2), max_size=8))

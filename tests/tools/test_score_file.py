@@ -11,7 +11,7 @@ from heartfuse.models.data import read_table
 from heartfuse.models.data.tables import reader
 from heartfuse.models.uci import find_copy
 from heartfuse.models.uci.embedded import uci_cohort
-from heartfuse.tools import InputError, score_patients
+from heartfuse.tools import InputError, fuse_judgement, score_patient, score_patients
 from heartfuse.tools.score_file import score_file
 from support import shared_file
 from support.tables import (
@@ -19,6 +19,7 @@ from support.tables import (
     CODE_BOOK_WORDS,
     FIELDS,
     KAGGLE_CODES,
+    RESULTS,
     coded,
     edited,
     invented,
@@ -28,12 +29,16 @@ from support.tables import (
     uci_table,
 )
 
-RESULTS = ["probability", "verdict", "warnings", "error", "category", "ensemble_probability"]
-
 
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(reader, "BLOCK_BYTES", 4000)
+    monkeypatch.setattr(sys.modules[score_file.__module__], "MOST_RANKED_ROWS", 300)
+
+
+@pytest.fixture(scope="module")
+def as_recorded(bundle):
+    return bundle.predict(bundle.schema.widen(uci_cohort().rows))
 
 
 def test_each_row_gets_what_the_tool_gives(bundle, tmp_path, small_blocks):
@@ -45,13 +50,14 @@ def test_each_row_gets_what_the_tool_gives(bundle, tmp_path, small_blocks):
     assert output.drop(RESULTS).equals(table)
     for row, result in zip(output.to_dicts(), score_patients(bundle, table.to_dicts()).results, strict=True):
         if hasattr(result, "error"):
-            assert [row[name] for name in RESULTS] == [None, None, None, result.error, None, None]
+            assert [row[name] for name in RESULTS] == [None, None, None, result.error, None, None, None, None]
         else:
             assert (float(row["probability"]), row["verdict"], row["error"]) == (
                 result.probability,
                 result.verdict,
                 None,
             )
+            assert (row["next_test"], int(row["rank"])) == (result.next_test, result.rank)
             assert (row["warnings"] or "") == " ".join(result.warnings)
     assert (summary.rows, summary.refused) == (200, 3)
     assert summary.first_error.startswith("Line 4: sex is required")
@@ -93,13 +99,11 @@ def test_formulas_stay_text_and_old_results_are_kept_apart(bundle, tmp_path):
         "uci/long-beach-va.data",
     ],
 )
-def test_a_public_copy_scores_as_the_embedded_table(bundle, name):
+def test_a_public_copy_scores_as_the_embedded_table(bundle, as_recorded, name):
     path = shared_file(f"data/{name}")
     output, summary = scored(bundle, path)
-    expected = reported(bundle.ensemble.predict(uci_cohort().rows[find_copy(read_table(path).cells).patients]))
-    np.testing.assert_array_equal(probabilities(output), expected)
-    assert any("trained on" in warning for warning in summary.warnings)
-    assert summary.setting == "angiography"
+    np.testing.assert_array_equal(probabilities(output), as_recorded[find_copy(read_table(path).cells).patients])
+    assert any("trained on" in warning and "angiography" in warning for warning in summary.warnings)
 
 
 def test_a_cholesterol_typed_over_a_zero_in_a_leaky_copy_is_kept(bundle, tmp_path):
@@ -116,9 +120,7 @@ def test_a_copy_s_rule_for_gaps_is_undone_but_an_edit_in_a_gap_is_kept(bundle, t
     plain = edited(plain, gap, st_slope="down")
     by_outcome = pl.col("disease").replace({"0": "up", "1": "flat"})
     output, _ = scored(bundle, saved(tmp_path, plain.with_columns(pl.col("st_slope").fill_null(by_outcome))))
-    expected = bundle.ensemble_probability(
-        np.array([bundle.schema.encode(row) for row in plain.select(FIELDS).to_dicts()])
-    )
+    expected = bundle.predict(np.array([bundle.schema.encode(row) for row in plain.select(FIELDS).to_dicts()]))
     np.testing.assert_array_equal(probabilities(output), expected)
     assert output["warnings"].str.contains("st_slope was not recorded at UCI").sum() == 309
     assert "is filled in this table" in output["warnings"][gap]
@@ -130,9 +132,63 @@ def test_an_edit_to_a_copy_is_told(bundle, tmp_path):
     assert "cholesterol differs" in output["warnings"][0]
 
 
-def test_a_copy_is_read_alike_in_every_block(bundle, tmp_path, small_blocks):
-    output, _ = scored(bundle, saved(tmp_path, coded(uci_table(), KAGGLE_CODES)))
-    np.testing.assert_array_equal(probabilities(output), reported(bundle.ensemble.predict(uci_cohort().rows)))
+def test_a_copy_is_read_alike_in_every_block(bundle, as_recorded, tmp_path, small_blocks):
+    table = coded(uci_table(), KAGGLE_CODES)
+    output, summary = scored(bundle, saved(tmp_path, table))
+    np.testing.assert_array_equal(probabilities(output), as_recorded)
+    assert output.drop(RESULTS).equals(table)
+    assert (output["rank"].count(), summary.warnings[-1]) == (
+        0,
+        "The rank column is blank, since there are over 300 rows.",
+    )
+
+
+def test_conditions_are_counted_over_every_block(bundle, tmp_path, small_blocks):
+    table = invented(400).with_row_index("id")
+    output, summary = scored(bundle, saved(tmp_path, table), where=["id >= 150", "id < 390"])
+    assert output["id"].cast(int).to_list() == list(range(150, 390))
+    assert sorted(output["rank"].cast(int)) == list(range(1, 241))
+    assert "Rows left out by the condition id >= 150: 150." in summary.warnings
+    assert "Rows left out by the condition id < 390: 10." in summary.warnings
+    with pytest.raises(InputError, match="id > 500: 400"):
+        scored(bundle, tmp_path / "table.csv", where="id > 500")
+
+
+def test_a_cell_that_an_expression_cannot_read_is_its_row_s_error(bundle, tmp_path):
+    path = saved(tmp_path, invented(3).with_columns(HbA1c=pl.Series(["52", "clotted", "30"])))
+    for options in ({"map": "diabetes=HbA1c >= 48"}, {"where": "HbA1c > 20"}):
+        output, summary = scored(bundle, path, **options)
+        assert output["probability"].is_null().to_list() == [False, True, False]
+        assert summary.first_error.startswith("Line 3: 'clotted' in HbA1c is not a number")
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_goes_back_in_the_encoding_that_it_came_in(bundle, tmp_path, small_blocks, encoding):
+    table = invented(100).with_columns(ward=pl.lit("Łódź"))
+    (tmp_path / "in.csv").write_bytes(table.write_csv().encode(encoding))
+    score_file(bundle, tmp_path / "in.csv", tmp_path / "out.csv")
+    assert (
+        pl.read_csv((tmp_path / "out.csv").read_text(encoding).encode(), infer_schema=False).drop(RESULTS).equals(table)
+    )
+
+
+def test_judgements_are_joined_by_id_and_fused_as_the_tool_fuses_them(bundle, tmp_path):
+    table = invented(3).drop("disease")
+    said = pl.DataFrame(
+        {"mrn": ["C", "A", "Z"], "probability": [0.9, 0.2, 0.5], "probability_from_fields": [0.6, None, None]}
+    )
+    path = saved(tmp_path, table.with_columns(mrn=pl.Series(["A", "B", "C"])))
+    output, summary = scored(bundle, path, judgements=saved(tmp_path, said, "said.csv"), id="mrn")
+    a, b, c = table.to_dicts()
+    expected = [
+        fuse_judgement(bundle, a, 0.2),
+        score_patient(bundle, b),
+        fuse_judgement(bundle, c, 0.9, llm_probability_from_fields=0.6),
+    ]
+    assert probabilities(output).tolist() == [each.probability for each in expected]
+    assert output["served_probability"].to_list() == scored(bundle, path)[0]["probability"].to_list()
+    assert output["llm_probability"].to_list() == ["0.2", None, "0.9"]
+    assert "There is no judgement for 1 row of the table: line 3." in summary.warnings
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -167,7 +223,7 @@ def test_another_bundle_s_fields_are_the_columns(bundle, tmp_path):
     table = uci_table().select(FIELDS).rename(dict(zip(FIELDS, schema.names, strict=True)))
     output, summary = scored(dataclasses.replace(bundle, schema=schema), saved(tmp_path, table))
     np.testing.assert_array_equal(probabilities(output), reported(bundle.ensemble.predict(uci_cohort().rows)))
-    assert (summary.population, summary.setting, output.columns[-1]) == ("Others.", None, "error")
+    assert (summary.population, summary.setting, output.columns[-1]) == ("Others.", None, "rank")
 
 
 def test_progress_counts_rows_up_to_the_total(bundle, tmp_path, small_blocks):

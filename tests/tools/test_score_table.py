@@ -8,9 +8,8 @@ import pytest
 from heartfuse.models.data.tables import frames
 from heartfuse.tools import InputError, score_patient, score_table
 from support import need_module
-from support.tables import edited, invented, probabilities, saved, scored, uci_table
+from support.tables import RESULTS, edited, invented, probabilities, saved, scored
 
-RESULTS = ["probability", "verdict", "warnings", "error", "category", "ensemble_probability"]
 TEXTS = edited(invented(30).with_columns(smoking=pl.lit("former"), calcium_score=pl.lit("120")), 2, cholesterol=None)
 TYPED = pl.read_csv(TEXTS.write_csv().encode())
 
@@ -23,7 +22,7 @@ def pd():
     return pandas
 
 
-@pytest.mark.parametrize("options", [{}, {"setting": "angiography"}, {"prevalence": 0.1}])
+@pytest.mark.parametrize("options", [{}, {"setting": "angiography"}, {"prevalence": 0.1}, {"guideline": "nice"}])
 def test_a_frame_a_file_and_the_tool_give_one_patient_one_answer(bundle, tmp_path, options):
     frame = score_table(bundle, TYPED, **options)
     assert frame.columns == TYPED.columns + RESULTS
@@ -35,6 +34,7 @@ def test_a_frame_a_file_and_the_tool_give_one_patient_one_answer(bundle, tmp_pat
         score = score_patient(bundle, patient, **options)
         for name in ("probability", "verdict", "category", "ensemble_probability"):
             assert row[name] == getattr(score, name)
+        assert row["next_test"] == score.next_tests[0].test
 
 
 def test_nan_is_unknown_and_every_row_keeps_its_place(bundle, monkeypatch):
@@ -59,12 +59,14 @@ def test_a_lazy_or_empty_frame_comes_back_as_one(bundle):
     assert score_table(bundle, TYPED.clear()).schema == score_table(bundle, TYPED).schema
 
 
-def test_the_uci_patients_are_angiography_unless_a_setting_is_given(bundle):
-    notes = []
-    unasked = score_table(bundle, uci_table(), on_note=notes.append)
-    assert unasked["probability"].equals(unasked["ensemble_probability"])
-    assert any(note.startswith("The setting is angiography") for note in notes)
-    assert score_table(bundle, uci_table(), setting="clinic")["probability"].mean() < 0.3
+def test_a_pandas_index_is_an_id_and_stays_with_the_rows_that_are_chosen(bundle, pd):
+    frame = pd.DataFrame(TYPED.to_dict(as_series=False)).rename(index="p{}".format).rename_axis("mrn")
+    said = pd.DataFrame({"mrn": frame.index[::-1], "probability": np.linspace(0.1, 0.9, 30)})
+    result = score_table(bundle, frame, where="age > 55", judgements=said, id="mrn")
+    assert result.index.equals(frame.index[frame["age"] > 55])
+    assert result["llm_probability"].tolist() == said.set_index("mrn")["probability"][result.index].tolist()
+    by_column = score_table(bundle, frame.assign(mine=said["probability"].to_numpy()[::-1]), judgements="mine")
+    assert by_column["probability"][result.index].equals(result["probability"])
 
 
 def test_what_is_no_frame_is_refused(bundle):
@@ -85,6 +87,7 @@ def test_a_pandas_frame_comes_back_with_its_index_and_types(bundle, pd, kinds):
     expected = score_table(bundle, TYPED)
     assert result["probability"].tolist() == expected["probability"].to_list()
     assert result["category"].tolist() == expected["category"].to_list()
+    assert result["rank"].tolist() == expected["rank"].to_list()
     assert result["error"].isna().all()
 
 

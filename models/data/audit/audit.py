@@ -8,8 +8,7 @@ import numpy as np
 from ...arrays import Ints
 from ...errors import InputError
 from ...uci import Copy
-from ..tables import Table
-from ..uci_step import repair_copy
+from ..tables import Table, repair_copy
 from .column import Column, distinct_rows
 from .leaks import check_leaks
 from .outcome import Outcomes, read_outcomes, usual_outcome

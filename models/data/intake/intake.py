@@ -25,8 +25,7 @@ from ..audit import (
     survey_columns,
     usual_outcome,
 )
-from ..tables import Table
-from ..uci_step import repair_copy
+from ..tables import Table, repair_copy
 from .fields import ColumnChoices, infer_schema, naming, narrow_schema
 from .infer import LONGEST_LABEL, on_rare_levels
 from .prior import apply_prior, prior_by_header
@@ -116,7 +115,7 @@ def take_in(
     table = repair_copy(table, target, table.cells.columns if purpose == "as_given" else choices.trusted)
     patients = table.uci.patients if table.uci else None
     if not (has_uci_fields(schema) if schema else recognise):
-        table = replace(table, cells=as_read.cells, uci=None)
+        table = as_read
     outcomes = _read_outcomes(table, usual_outcome(table, schema) if target is None else target, positive)
     target = outcomes.header
     said = prior_by_header(prior, table) if prior else {}
@@ -152,7 +151,7 @@ def take_in(
         _refuse_identifiers(survey, set(columns.values()) - choices.trusted)
         _check_size(cohort, has_prior=prior is not None)
 
-    findings = [Finding("reading", note) for note in table.notes]
+    findings = [Finding("reading", note) for note in as_read.notes]
     findings += [finding for finding in audit.findings if finding.kind != "people" or choices.group is None]
     findings += [*read_findings, *_on_rows(table, cohort, outcomes, flow, choices)]
     findings += on_rare_levels([columns[name] for name in columns if chosen.field(name).other_level])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...arrays import Bools, Floats, Ints
 from ...errors import InputError
 from ...schema import Schema
-from ...uci import uci_cohort, uci_schema
+from ...uci import uci_cohort
 from ..audit import Finding, Outcomes, Survey, distinct_rows, in_rows
 from ..tables import Table, encode_rows, interpret
 from .infer import FEWEST_IN_A_LEVEL, OTHER
@@ -116,14 +116,9 @@ def read_fields(
 
     A few numbers past a field's limits are unknown, as is a gap in a required field. Any other bad cell is an error.
     """
-    copy = table.uci.copy if table.uci else None
-    interpretation = interpret(table, schema, target, copy=copy)
+    interpretation = interpret(table, schema, target)
     encoded = encode_rows(table, interpretation)
-    said = copy.notes(table.coding is not None) if copy else []
-    findings = [Finding("reading", note) for note in [*interpretation.notes, *encoded.notes] if note not in said]
-    for name in copy.columns if copy else ():
-        if name in schema.names:
-            encoded.rows[copy.made_up[:, list(uci_schema().names).index(name)], schema.names.index(name)] = np.nan
+    findings = [Finding("reading", note) for note in [*interpretation.notes, *encoded.notes]]
     for refusals in encoded.refusals:
         header = refusals.header
         column = survey.columns[header]

@@ -11,8 +11,7 @@ from ...arrays import Floats
 from ...errors import InputError
 from ...schema import Field, Outcome
 from ..audit import Column, Finding, survey_columns, usual_outcome
-from ..tables import Table
-from ..uci_step import repair_copy
+from ..tables import Table, repair_copy
 from .fields import ColumnChoices, infer_schema, naming
 from .infer import OTHER, common_values, is_yes_or_no, on_rare_levels
 from .rows import read_fields

@@ -1,22 +1,25 @@
-"""Tables as people save them: reading, encoding and writing."""
+"""Tables as people save them: reading them, making numbers of their rows, and writing them."""
 
 from .doubts import has_lost_points, table_unit
 from .frames import is_pandas
 from .interpretation import interpret
-from .mapping import FieldMap, Instructions
-from .reader import TableSource, read_blocks, read_table
+from .mapping import Conditions, FieldMap, Instructions
+from .reader import TableSource, describe_no_rows, read_blocks, read_table
 from .rows import Encoded, encode_rows, join_by_row
 from .table import Condition, Table
+from .uci_copies import repair_copy
 from .writing import csv_bytes
 
 __all__ = [
     "Condition",
+    "Conditions",
     "Encoded",
     "FieldMap",
     "Instructions",
     "Table",
     "TableSource",
     "csv_bytes",
+    "describe_no_rows",
     "encode_rows",
     "has_lost_points",
     "interpret",
@@ -24,5 +27,6 @@ __all__ = [
     "join_by_row",
     "read_blocks",
     "read_table",
+    "repair_copy",
     "table_unit",
 ]

@@ -89,7 +89,8 @@ def _find_format(text: str) -> _Format:
     for row in reader:
         rows.append(row)
         ends.append(reader.line_num)
-    layout = find_layout(rows, [f"line {end + 1}" for end in ends])
+    has_quoted_starts = all(re.match(r'"\d+"', line) for line in top[1:] if line.strip())
+    layout = find_layout(rows, [f"line {end + 1}" for end in ends], has_quoted_starts=has_quoted_starts)
     for at in range(layout.rows_above):
         _refuse_swallowed_rows(top[ends[at] : ends[at + 1]], ends[at] + 1, separator, len(layout.headers))
     return _Format(layout.headers, ends[layout.rows_above], separator, notes=layout.notes)
@@ -173,7 +174,7 @@ def _parse_irregular(text: str, form: _Format, first_line: int) -> tuple[Table, 
         line = first_line + starts[-1]
         raise InputError(f"line {line} has a cell that is far too long, or a quote that never closes") from None
     cells = pl.DataFrame(rows, dict.fromkeys(form.headers, pl.String), orient="row")
-    table = Table(cells, np.array(starts[:-1], int) + first_line, cells, too_long=too_long, too_short=too_short)
+    table = Table(cells, np.array(starts[:-1], int) + first_line, cells, errors=too_long, too_short=too_short)
     return table, "".join(lines[starts[-1] : -1])
 
 

@@ -58,16 +58,18 @@ def ways_forward(field: Field) -> str:
     return f"{ways}." if field.required else f'{ways}, or leave it out with `map="{field.name}=NULL"`.'
 
 
-def yes_or_no_doubt(field: Field, column: pl.Series, *, has_rest_of_test: bool) -> str | None:
+def is_loosely_named(field: Field, header: str) -> bool:
+    return header != field.name and header_key(header) not in map(header_key, field.aliases)
+
+
+def yes_or_no_doubt(field: Field, column: pl.Series, *, is_out_of_place: bool) -> str | None:
     """A measure whose column holds only 0 and 1, or a few grades of a wide scale, may be a finding of the same name."""
     low, high = field.limits
-    if not (field.is_numeric and field.unit and low <= 0 and high > 1):
+    if not (field.unit and low <= 0 and high > 1):
         return None
     values = numbers(column)
     found = set(np.unique(values[~np.isnan(values)]).tolist())
     is_telling = len(found) == 2 and column.count() >= ENOUGH_CELLS
-    is_loosely_named = column.name != field.name and header_key(column.name) not in map(header_key, field.aliases)
-    is_out_of_place = bool(field.panel) and is_loosely_named and not has_rest_of_test
     is_graded = high > _WIDE_SCALE and found <= set(range(_HIGHEST_GRADE + 1)) and (values > 0).sum() > 1
     if found and found <= {0, 1} and (is_telling or is_out_of_place or is_graded):
         doubt = "it holds only 0 or 1, so it could be a yes/no finding"
@@ -121,7 +123,7 @@ def _as_sql(header: str) -> str:
 def merged_header_doubt(field: Field, cells: pl.DataFrame, header: str) -> str | None:
     """A header merged over two columns of numbers is saved above the first, which need not be the field."""
     after = cells.columns.index(header) + 1
-    if not field.is_numeric or after == cells.width or not is_unnamed(cells.columns[after]):
+    if after == cells.width or not is_unnamed(cells.columns[after]):
         return None
     if 2 * cells.to_series(after).cast(pl.Float64, strict=False).count() <= len(cells):
         return None
@@ -133,7 +135,7 @@ def merged_header_doubt(field: Field, cells: pl.DataFrame, header: str) -> str |
 
 def thousands_doubt(field: Field, table: Table, header: str) -> str | None:
     """Numbers such as 1.234, in a table whose semicolons or decimal commas suggest that they are over a thousand."""
-    if not field.is_numeric or field.limits[1] <= _WIDE_SCALE or header not in table.original:
+    if field.limits[1] <= _WIDE_SCALE or header not in table.original:
         return None
     column = table.cells[header]
     doubtful = column.filter(column.str.contains(r"^[1-9]\d{0,2}\.\d{3}$") & (column == table.original[header]))

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import InputError
-from .layout import MAX_COLUMNS, column_names
+from .layout import check_width, column_names
 from .table import Table, tidied
 
 if TYPE_CHECKING:
@@ -44,17 +44,17 @@ def frame_tables(frame: object) -> Iterator[Table]:
     rows = len(columns[0]) if columns else 0
     step = _block_rows(len(columns))
     for start in range(0, rows, step):
-        yield _table(names, [column.slice(start, step) for column in columns], start, rows)
+        yield typed_table(names, [column.slice(start, step) for column in columns], start, rows)
 
 
 def parquet_tables(source: Path | bytes) -> Iterator[Table]:
     scan = pl.scan_parquet(source if isinstance(source, Path) else io.BytesIO(source), glob=False)
     names = scan.collect_schema().names()
-    _check_width(len(names))
+    check_width(len(names))
     rows: int = scan.select(pl.len()).collect().item()
     step = _block_rows(len(names))
     for start in range(0, rows, step):
-        yield _table(names, scan.slice(start, step).collect().get_columns(), start, rows)
+        yield typed_table(names, scan.slice(start, step).collect().get_columns(), start, rows)
 
 
 def json_table(text: str) -> Table:
@@ -67,7 +67,7 @@ def json_table(text: str) -> Table:
         if not isinstance(record, dict):
             raise InputError(f"{counted_in} {place} is not a JSON object. Give an object for each patient")
     keys = list(dict.fromkeys(key for record in records for key in record))
-    _check_width(len(keys))
+    check_width(len(keys))
     names = column_names([key.strip() for key in keys])
     columns = [_texts(record.get(key) for record in records) for key in keys]
     original = pl.DataFrame(dict(zip(names, columns, strict=True)))
@@ -115,22 +115,18 @@ def _json_records(document: Any) -> list[Any]:
     return lists[0] if lists else [document]
 
 
-def _check_width(columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep only those that you need")
-
-
 def _block_rows(columns: int) -> int:
     return max(_FEWEST_BLOCK_ROWS, BLOCK_CELLS // max(columns, 1))
 
 
-def _table(names: Sequence[str], columns: Sequence[pl.Series], start: int, total: int) -> Table:
+def typed_table(names: Sequence[str], columns: Sequence[pl.Series], start: int = 0, total: int = 0) -> Table:
+    """The rows from `start` on, of a table that has `total`."""
     headers = column_names([name.strip() for name in names])
     original = pl.DataFrame(dict(zip(headers, map(_as_text, columns), strict=True)))
     typed_by_hand = [header for header, column in zip(headers, columns, strict=True) if not _is_plain(column)]
     cells = original.with_columns(tidied(original.select(typed_by_hand)))
     end = start + len(original)
-    return Table(cells, np.arange(start, end) + 1, original, counted_in="row", share_read=end / total)
+    return Table(cells, np.arange(start, end) + 1, original, counted_in="row", share_read=end / total if total else 1)
 
 
 def _is_plain(column: pl.Series) -> bool:

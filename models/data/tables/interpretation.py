@@ -1,14 +1,15 @@
 """Decides how a table stands for a schema's patients: which column is which field, and what its cells mean."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from types import EllipsisType
-from typing import Self
+from dataclasses import dataclass
+
+import numpy as np
 
 from ...cells import (
     CellEncoder,
     Coding,
     check_coding,
+    encode_column,
     field_columns,
     listed,
     lookalikes,
@@ -17,7 +18,6 @@ from ...cells import (
 )
 from ...errors import InputError
 from ...schema import Field, Schema
-from ...uci import Copy, find_copy, has_uci_fields
 from . import doubts
 from .table import Table
 
@@ -29,70 +29,43 @@ class Interpretation:
     """The header of each field that the table has."""
     encoders: dict[str, CellEncoder]
     """What reads each of those fields' cells."""
-    coding: Coding
-    """The one that the user named, or else the plain one."""
-    copy: Copy | None
-    """The UCI patients in the table, if it is beyond doubt a copy of them."""
     notes: list[str]
     """Which column fed which field, and what else was decided."""
 
-    def continued(self, table: Table) -> Self:
-        """The same interpretation, for the later rows of a large table."""
-        copy = find_copy(table.cells, stated=table.computed, earlier=self.copy) if has_uci_fields(self.schema) else None
-        if copy and copy.meanings and not self.copy and table.coding is None:
-            raise InputError(copy.describe_mixture("the first row"))
-        return replace(self, copy=copy, notes=_copy_notes(table, copy))
 
-
-def interpret(
-    table: Table, schema: Schema, target: str | None = None, *, copy: Copy | EllipsisType | None = ...
-) -> Interpretation:
-    """Refuses a table that could be read in two ways. Pass `copy` if the table is matched to UCI's patients already."""
-    coding = table.coding or Coding()
-    check_coding(coding, schema)
+def interpret(table: Table, schema: Schema, target: str | None = None, copy: object = None) -> Interpretation:
+    """Refuses a table that could be read in two ways. `target` is the outcome's header, which is no field."""
+    if table.doubt:
+        raise InputError(table.doubt)
+    check_coding(table.coding or Coding(), schema)
     headers = [header for header in table.cells.columns if header != target]
     columns = field_columns(headers, schema)
-    if isinstance(copy, EllipsisType):
-        copy = find_copy(table.cells, target, stated=table.computed) if has_uci_fields(schema) else None
-    notes = _copy_notes(table, copy)
-    if copy:
-        columns = _found_by_value(copy, schema, columns) | columns
+    columns = _found_by_label(table, headers, schema, columns) | columns
     _check_headers(table, headers, schema, columns)
-    table = mended(table, copy)
-    encoders: dict[str, CellEncoder] = {}
-    for name, header in columns.items():
-        encoders[name] = _encoder(table, schema.field(name), header, notes)
-    for name in _doubtful_fields(table, schema, columns, encoders, is_copy=copy is not None):
+    notes: list[str] = []
+    encoders = {name: _encoder(table, schema.field(name), header, notes) for name, header in columns.items()}
+    for name in _doubtful_fields(table, schema, columns, encoders):
         del columns[name], encoders[name]
-    notes += _describe_columns(table, headers, schema, columns)
-    return Interpretation(schema, columns, encoders, coding, copy, notes)
+    return Interpretation(schema, columns, encoders, notes + _describe_columns(table, headers, schema, columns))
 
 
-def mended(table: Table, copy: Copy | None) -> Table:
-    """The table with a copy's own codes and faults undone."""
-    return replace(table, cells=copy.mended(table.cells, as_coded=table.coding is not None)) if copy else table
-
-
-def _copy_notes(table: Table, copy: Copy | None) -> list[str]:
-    if copy is None:
-        return []
-    if copy.is_ambiguous and table.coding is None:
-        raise InputError(copy.describe_mixture(table.place(copy.strangers[len(copy.strangers) // 2])))
-    return copy.notes(table.coding is not None)
-
-
-def _found_by_value(copy: Copy, schema: Schema, columns: Mapping[str, str]) -> dict[str, str]:
-    free = {name: header for name, header in copy.columns.items() if header not in columns.values()}
-    return {name: header for name, header in free.items() if name in schema.names}
+def _found_by_label(table: Table, headers: list[str], schema: Schema, columns: Mapping[str, str]) -> dict[str, str]:
+    """The columns whose variable label names a field that no header does. Two for one field are left alone."""
+    labels = {header: table.labels[header] for header in headers if header in table.labels}
+    fields = {header: field_columns([labels[header]], schema) for header in labels if header not in columns.values()}
+    candidates = {name: [header for header in fields if name in fields[header]] for name in schema.names}
+    return {name: found[0] for name, found in candidates.items() if len(found) == 1}
 
 
 def _check_headers(table: Table, headers: list[str], schema: Schema, columns: Mapping[str, str]) -> None:
-    unmapped = [header for header in headers if header not in table.mapped_from]
-    problems = [
-        f"The column {header!r} is no field: did you mean {name}? If so, correct the header. If not, leave the field "
-        f'out with `map="{name}=NULL"`.'
-        for header, name in lookalikes(unmapped, schema, columns).items()
-    ]
+    used = table.mapped_from
+    problems: list[str] = []
+    for header, name in lookalikes([header for header in headers if header not in used], schema, columns).items():
+        if_not = "" if schema.field(name).required else f' If not, leave the field out with `map="{name}=NULL"`.'
+        problems.append(
+            f"The column {header!r} is no field: did you mean {name} ({schema.field(name).title})? "
+            f'If so, give `map="{name}={header}"`.{if_not}'
+        )
     there_are = f'The columns are {listed(headers)}. To name one for a field, give `map="FIELD=COLUMN"`.'
     if missing := [field.name for field in schema.fields if field.required and field.name not in columns]:
         problems.append(f"The table needs a column for {', '.join(missing)}. {there_are}")
@@ -103,10 +76,11 @@ def _check_headers(table: Table, headers: list[str], schema: Schema, columns: Ma
 
 
 def _encoder(table: Table, field: Field, header: str, notes: list[str]) -> CellEncoder:
-    """Follows the unit and the codes that the header states. A coding that the user named comes first."""
+    """Follows the unit and the codes that the header or its label states. A coding that the user named comes first."""
     own_header = table.renamed.get(header, header)
     heading = read_heading(own_header, field)
-    unit = heading.unit or doubts.table_unit(field, table.cells[header])
+    labelled = read_heading(table.labels[header], field) if header in table.labels and field.unit else heading
+    unit = heading.unit or labelled.unit or doubts.table_unit(field, table.cells[header])
     factor = unit_factor(field, unit) if unit else 1
     if factor is None and header not in (field.name, *field.aliases):
         raise InputError(
@@ -116,11 +90,13 @@ def _encoder(table: Table, field: Field, header: str, notes: list[str]) -> CellE
     if factor not in (1, None):
         notes.append(f"The column {own_header!r} is in {unit}, and is converted to {field.unit}.")
     named = table.coding.fields.get(field.name, {}) if table.coding else {}
+    labels = table.value_labels.get(header, {})
+    named = named | {label: named[code] for code, label in labels.items() if code in named}
     return CellEncoder(field, heading.codes | named, factor or 1)
 
 
 def _doubtful_fields(
-    table: Table, schema: Schema, columns: Mapping[str, str], encoders: Mapping[str, CellEncoder], *, is_copy: bool
+    table: Table, schema: Schema, columns: Mapping[str, str], encoders: Mapping[str, CellEncoder]
 ) -> list[str]:
     """Refuses columns that may not be their fields. Those that the user has mapped to another use are only returned."""
     put_to_other_use: list[str] = []
@@ -129,19 +105,22 @@ def _doubtful_fields(
     for name, header in columns.items():
         field = schema.field(name)
         column = table.cells[header]
-        codes = doubts.bare_codes(encoders[name], column)
-        doubt = None if codes else doubts.unreadable_doubt(encoders[name], column)
-        if header not in table.mapping and not is_copy:
+        has_rest = any(other != name and schema.field(other).panel == field.panel for other in columns)
+        is_out_of_place = doubts.is_loosely_named(field, header) and bool(field.panel) and not has_rest
+        is_spare = header in table.mapped_from and not field.required
+        if is_spare and (is_out_of_place or np.isnan(encode_column(encoders[name], column)[0]).all()):
+            put_to_other_use.append(name)
+            continue
+        if codes := doubts.bare_codes(encoders[name], column):
+            coded[header] = codes
+            continue
+        doubt = doubts.unreadable_doubt(encoders[name], column)
+        if header not in table.mapping and field.is_numeric:
             doubt = doubt or doubts.merged_header_doubt(field, table.cells, header)
             doubt = doubt or doubts.thousands_doubt(field, table, header)
             if not read_heading(header, field).unit:
-                has_rest = any(other != name and schema.field(other).panel == field.panel for other in columns)
-                doubt = doubt or doubts.yes_or_no_doubt(field, column, has_rest_of_test=has_rest)
-        if (codes or doubt) and header in table.mapped_from and not field.required:
-            put_to_other_use.append(name)
-        elif codes:
-            coded[header] = codes
-        elif doubt:
+                doubt = doubt or doubts.yes_or_no_doubt(field, column, is_out_of_place=is_out_of_place)
+        if doubt:
             problems.append(doubt)
     if coded:
         fields = [schema.field(name) for name, header in columns.items() if header in coded]

@@ -32,29 +32,44 @@ class Layout:
     notes: tuple[str, ...] = ()
 
 
-def find_layout(top: Iterable[Sequence[str | None]], places: Sequence[str]) -> Layout:
-    """The layout of a table that starts with these rows. `places` says where each stands, such as "line 3"."""
+def find_layout(
+    top: Iterable[Sequence[str | None]], places: Sequence[str], *, has_quoted_starts: bool = False
+) -> Layout:
+    """The layout of a table that starts with these rows. `places` says where each stands, such as "line 3".
+
+    `has_quoted_starts` is whether each row's first cell is a number in quotes, as R writes its row names.
+    """
     rows = [[(cell or "").strip() for cell in row] for row in top]
     if not any(map(any, rows)):
         raise InputError("it is empty. Give a table with a header and a row for each patient")
-    widest = max(map(len, rows))
-    if widest > MAX_COLUMNS:
-        raise InputError(f"it has {widest:,} columns, and the limit is {MAX_COLUMNS:,}. Keep only those that you need")
+    check_width(max(map(len, rows)))
     at = _header_row(rows)
     _refuse_table_above(rows, at, places)
     titles = [places[above] for above in range(at) if any(rows[above])]
-    notes = [f"Left out, as a title above the table: {', '.join(titles)}."] if titles else []
     header = rows[at]
+    notes: list[str] = []
     if all(is_number(cell) or cell.lower() in UNKNOWN_WORDS for cell in _filled(header)):
         if len(header) != len(PROCESSED_HEADERS):
             raise InputError("it has no header. Add a first line that names the columns")
         is_counted = header == [str(position) for position in range(len(header))]  # as pandas saves a headerless table
-        return Layout(PROCESSED_HEADERS, at + 1 if is_counted else at, tuple(notes))
-    if _has_second_row(rows, at):
+        at -= not is_counted
+        header = PROCESSED_HEADERS
+    elif _has_second_row(rows, at):
         at += 1
         header = _stacked(header, rows[at])
         notes.append(f"The header has a second row, on {places[at]}.")
-    return Layout(column_names(_fitted(header, rows[at + 1 :])), at + 1, tuple(notes))
+    elif at and len(_filled(rows[at - 1])) > 1 and len(set(_filled(header))) < len(_filled(header)):
+        grouped = _stacked(rows[at - 1], header)  # `BP` under `Visit 1`, and again under `Visit 2`
+        header = [full if header.count(name) > 1 else name for name, full in zip(header, grouped, strict=False)]
+        titles.pop()
+    if titles:
+        notes.insert(0, f"Left out, as a title above the table: {', '.join(titles)}.")
+    return Layout(column_names(_fitted(header, rows[at + 1 :], has_quoted_starts)), at + 1, tuple(notes))
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep only those that you need")
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -80,7 +95,7 @@ def patient_rows(table: Table) -> Table:
     repeats: list[int] = []
     for row in _rows_like_headers(table.cells):
         keys = [header_key(cell or "") for cell in table.cells.row(row)]
-        if keys == own and table.lines[row] not in table.too_long:
+        if keys == own and table.lines[row] not in table.errors:
             repeats.append(row)
         elif len(set(keys) & set(own) - {""}) > 1:
             raise InputError(f"{table.place(row)} is a second header, with other columns. {_ONE_TABLE}")
@@ -180,11 +195,12 @@ def _stacked(upper: Row, lower: Row) -> Row:
     return header
 
 
-def _fitted(header: Row, below: list[Row]) -> Row:
+def _fitted(header: Row, below: list[Row], has_quoted_starts: bool) -> Row:
     """The header with a cell for each column of the rows."""
     below = [row for row in below if any(row)]
-    if len(below) > 1 and all(row[0] == str(n) and any(row[len(header) :]) for n, row in enumerate(below, 1)):
-        return ["", *header]  # R gives its row numbers no header cell
+    is_one_longer = len(below) > 1 and all(len(row) == len(header) + 1 and row[-1] for row in below)
+    if is_one_longer and (has_quoted_starts or [row[0] for row in below] == [str(n + 1) for n in range(len(below))]):
+        return ["", *header]  # R gives its row names no header cell
     width = len(header)
     while width > 1 and not header[width - 1] and not any(_cell(row, width - 1) for row in below):
         width -= 1

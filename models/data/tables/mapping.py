@@ -1,29 +1,25 @@
-"""What the user says about a table: its coding, and fields to compute from its columns in Polars' SQL."""
+"""What the user says about a table: its coding, fields to compute from its columns, and which rows to use."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self, TypeVar
 
-import polars as pl
+import numpy as np
 
-from ...cells import UNKNOWN_WORDS, Coding, field_columns, header_key, is_number, listed, load_coding
+from ...cells import Coding, field_columns, header_key, load_coding
 from ...errors import InputError
 from ...schema import Schema, spelling_key
+from .checkboxes import with_checkboxes_joined
+from .expression import Computed, compute
 from .layout import FitsHeader, Row
 from .table import Condition, Table
 
 FieldMap = Mapping[str, str] | Iterable[str]
 """Expressions by field, or texts of the form FIELD=EXPRESSION."""
-
-MAX_EXPRESSION_CHARACTERS = 4_000
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
-_QUERY = re.compile(r"\bselect\b|\(\s*(with|from|values|table)\b|\bread_\w+\s*\(", re.IGNORECASE)
-_HIDES_TEXT = re.compile(r"--|/\*|//|[$#\\]|\b(e|q|nq|b|r|u&)'", re.IGNORECASE)
-"""Comments and rare ways of quoting, in which a query could pass for text."""
-_ESCAPED_QUOTE = re.compile(r"""\\['"`]""")
-_QUOTING = "Write text in 'single' and headers in \"double\" quotes"
+Conditions = str | Iterable[str]
+"""One condition that a row must meet, or several."""
+_Label = TypeVar("_Label")
 
 
 @dataclass(frozen=True)
@@ -31,11 +27,15 @@ class Instructions:
     coding: Coding | None
     mapping: dict[str, str]
     """The expression of each field: the coding file's, unless it was also given by itself."""
+    conditions: tuple[str, ...]
 
     @classmethod
-    def read(cls, coding: str | Path | None, mapping: FieldMap | None) -> Self:
+    def read(cls, coding: str | Path | None, mapping: FieldMap | None, where: Conditions | None) -> Self:
         loaded = None if coding is None else load_coding(coding)
-        return cls(loaded, (loaded.map if loaded else {}) | _read_map(mapping))
+        conditions = (where,) if isinstance(where, str) else tuple(where or ())
+        if not all(isinstance(text, str) for text in conditions):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise InputError("`where=` takes conditions as text, such as 'age >= 40'.")
+        return cls(loaded, (loaded.map if loaded else {}) | _read_map(mapping), conditions)
 
     def for_fields(self, schema: Schema) -> Self:
         """Only what makes a field. A coding file may also map an outcome, for the commands that need one."""
@@ -65,45 +65,61 @@ class Instructions:
 
         return fits
 
-    def apply(self, table: Table) -> Table:
-        """The table with a column for each mapped field, in place of any that had its name."""
-        if not self.mapping:
-            return replace(table, coding=self.coding)
-        mapped: list[pl.Series] = []
-        used: dict[str, list[str]] = {}
-        renamed: dict[str, str] = {}
-        for name, text in self.mapping.items():
-            expression = _parse(name, text, table.cells.columns)
-            sources = list(dict.fromkeys(expression.meta.root_names()))
-            if expression.meta.is_column():
-                renamed[name] = sources[0]
-                mapped.append(table.cells[sources[0]].alias(name))
-            else:
-                used[name] = sources
-                mapped.append(_compute(name, text, expression, table.cells, sources))
-        keys = {header_key(name) for name in self.mapping}
-        kept = [
-            cells for cells in table.cells if header_key(cells.name) not in keys and cells.name not in renamed.values()
-        ]
+    def apply(self, table: Table, schema: Schema | None) -> Table:
+        """The rows that meet the conditions, with a column for each mapped field in place of any that had its name."""
+        table = replace(with_checkboxes_joined(table, schema) if schema else table, coding=self.coding)
+        mapped = {name: _computed(f"The `map=` of {name}", text, table, "text") for name, text in self.mapping.items()}
+        for name, computed in mapped.items():
+            values = computed.values.str.strip_chars().replace("", None)
+            table = _with_findings(replace(table, cells=table.cells.with_columns(values.alias(name))), computed)
+        for text in self.conditions:
+            table = _meeting(table, text.strip())
+        return self._without_replaced_columns(table, mapped) if mapped else table
+
+    def _without_replaced_columns(self, table: Table, mapped: dict[str, Computed]) -> Table:
+        renamed = {name: computed.sources[0] for name, computed in mapped.items() if computed.is_column}
+        keys = set(map(header_key, mapped))
+        kept = [name for name in table.cells.columns if header_key(name) not in keys and name not in renamed.values()]
+        sources = {
+            name: tuple(filter(kept.__contains__, mapped[name].sources)) for name in mapped if name not in renamed
+        }
         return replace(
             table,
-            cells=pl.DataFrame([*kept, *mapped]),
-            coding=self.coding,
+            cells=table.cells.select(*kept, *mapped),
             mapping=self.mapping,
             renamed=renamed,
-            sources={name: tuple(cells.name for cells in kept if cells.name in used[name]) for name in used},
+            sources=table.sources | sources,
+            labels=_following(table.labels, kept, renamed),
+            value_labels=_following(table.value_labels, kept, renamed),
         )
 
 
-def meeting(table: Table, where: str | Iterable[str] | None) -> Table:
-    """The rows that meet every condition."""
-    for text in [where] if isinstance(where, str) else where or []:
-        expression = _parse("where", text, table.cells.columns)
-        answers = _compute("where", text, expression, table.cells, expression.meta.root_names())
-        is_met = (answers == "true").fill_null(False).to_numpy()
-        condition = Condition(text, table.lines[~is_met], answers.null_count())
-        table = replace(table.take(is_met.nonzero()[0]), conditions=(*table.conditions, condition))
-    return table
+def _following(by_header: dict[str, _Label], kept: list[str], renamed: dict[str, str]) -> dict[str, _Label]:
+    """Labels stay with their columns, under any new name."""
+    headers = {header: header for header in kept} | renamed
+    return {name: by_header[header] for name, header in headers.items() if header in by_header}
+
+
+def _computed(called: str, text: str, table: Table, wanted: Literal["text", "truth"]) -> Computed:
+    try:
+        return compute(text, table, wanted)
+    except InputError as error:
+        raise InputError(f"{called} cannot be used: {str(error).removesuffix('.')}.") from None
+
+
+def _with_findings(table: Table, computed: Computed) -> Table:
+    return replace(table, errors=computed.errors | table.errors, notes=(*table.notes, *computed.notes))
+
+
+def _meeting(table: Table, text: str) -> Table:
+    """A row for which the condition cannot be worked out stays, with its error, so that it is not lost in silence."""
+    computed = _computed(f"The `where=` {text[:60]!r}", text, table, "truth")
+    has_error = np.isin(table.lines, [*computed.errors, *table.errors])
+    is_unknown = computed.values.is_null().to_numpy()
+    is_kept = computed.values.fill_null(False).to_numpy() | (has_error & is_unknown)
+    condition = Condition(text, table.lines[~is_kept], int((is_unknown & ~is_kept).sum()))
+    table = _with_findings(table, computed).take(np.flatnonzero(is_kept))
+    return replace(table, conditions=(*table.conditions, condition))
 
 
 def _read_map(given: FieldMap | None) -> dict[str, str]:
@@ -120,71 +136,3 @@ def _read_map(given: FieldMap | None) -> dict[str, str]:
             raise InputError(f"`map=` gives {name} twice. Keep one.")
         mapping[name.strip()] = text.strip()
     return mapping
-
-
-def _parse(name: str, text: str, headers: list[str]) -> pl.Expr:
-    """The expression, if it does nothing but compute a row's value from that row's cells."""
-    if text in headers and not is_number(text):
-        return pl.col(text)
-    if len(text) > MAX_EXPRESSION_CHARACTERS:
-        raise _refusal(name, f"it is over {MAX_EXPRESSION_CHARACTERS:,} characters long")
-    # Polars opens the files that a subquery names while it parses, so these checks come first.
-    unquoted = _QUOTED.sub("''", text)
-    if _QUERY.search(unquoted):
-        raise _refusal(name, "it holds a query, and may only compute on the table's columns")
-    if _HIDES_TEXT.search(unquoted) or _ESCAPED_QUOTE.search(text):
-        raise _refusal(name, f"it may hold no comment or escape. {_QUOTING}")
-    try:
-        expression = pl.sql_expr(text).meta.undo_aliases()
-    except pl.exceptions.PolarsError as error:
-        raise _refusal(name, f"{_first_line(error)}. {_QUOTING}") from None
-    for source in expression.meta.root_names():
-        if source not in headers:
-            raise _refusal(name, f"there is no column {source!r}. {_QUOTING}. The columns are {listed(headers, 60)}")
-    if expression.meta.has_multiple_outputs():
-        raise _refusal(name, "it must name each column that it uses")
-    return expression
-
-
-def _compute(name: str, text: str, expression: pl.Expr, cells: pl.DataFrame, sources: list[str]) -> pl.Series:
-    """The expression's value as text. A column counts as numbers or truths where it can, and otherwise as text."""
-    unknown = [word for word in UNKNOWN_WORDS if f"'{word}'" not in text.lower()]
-    texts = {source: cells[source].set(cells[source].str.to_lowercase().is_in(unknown), None) for source in sources}
-    typed = {source: _typed(column) for source, column in texts.items()}
-    mostly = [source for source in sources if 2 * typed[source].count() >= texts[source].count()]
-    wholly = [source for source in sources if 0 < typed[source].count() == texts[source].count()]
-    causes: list[str] = []
-    for chosen in (mostly, wholly, []):
-        frame = cells.with_columns(typed[source] if source in chosen else texts[source] for source in sources)
-        try:
-            if not expression.meta.is_row_separable(schema=frame.schema):
-                raise _refusal(name, "a patient's value may only depend on that patient's row")
-            values = _as_text(frame.with_columns(expression.alias(name))[name])
-        except pl.exceptions.PolarsError as error:
-            causes.append(_first_line(error))
-            continue
-        for source in chosen:  # a cell that is no number spoils its row, rather than count as unknown
-            is_stray = texts[source].is_not_null() & typed[source].is_null()
-            values = (texts[source] + f" in {source}").zip_with(is_stray, values)
-        return values.alias(name)
-    raise _refusal(name, causes[0])
-
-
-def _typed(column: pl.Series) -> pl.Series:
-    """The cells as truths if any says true or false, or else as numbers; null where they are not."""
-    truths = column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-    return truths if truths.count() else column.cast(pl.Float64, strict=False)
-
-
-def _as_text(values: pl.Series) -> pl.Series:
-    if values.dtype.is_float():
-        return values.cast(pl.Float64).round(10).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return values.cast(pl.String).str.strip_chars().replace("", None)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].removesuffix(".")
-
-
-def _refusal(name: str, cause: str) -> InputError:
-    return InputError(f"The `map=` of {name} cannot be used: {cause}.")

@@ -25,8 +25,9 @@ from ...schema import Schema
 from .delimited import delimited_tables
 from .frames import frame_tables, json_table, parquet_tables
 from .layout import FitsHeader
-from .mapping import FieldMap, Instructions, meeting
-from .table import Table
+from .mapping import Conditions, FieldMap, Instructions
+from .statistical import statistical_format, statistical_table
+from .table import Condition, Table
 from .uci_files import has_all_attributes, read_all_attributes
 
 if TYPE_CHECKING:
@@ -41,11 +42,9 @@ MAX_CELLS_AT_ONCE = 50_000_000
 """For work that holds the whole table in memory."""
 MAX_JSON_CHARACTERS = 500_000_000
 _MAX_LINE_CHARACTERS = 1 << 22
-_CODE_PAGE = "cp1252"
-_MOST_CHAOS = 0.2
-"""charset-normalizer's own limit. Another alphabet, read in this code page, lies above it."""
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", _CODE_PAGE]
-"""The first that decodes the text is taken. Between code pages, a few names are too little to tell."""
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+"""Between code pages, a few names are too little to tell. A scored file goes back in the one that it was read in."""
+_SIGNATURE_BYTES = 32
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{\]])')
 _JSON_REMARK = re.compile(r"^(```|//).*", re.MULTILINE)
 _SAVE_AGAIN = "Save it again as CSV UTF-8, xlsx or Parquet"
@@ -63,19 +62,31 @@ def read_table(
     sheet: str | None = None,
     map: FieldMap | None = None,
     coding: str | Path | None = None,
-    where: str | Iterable[str] | None = None,
+    where: Conditions | None = None,
     schema: Schema | None = None,
 ) -> Table:
-    """Read a whole file, pipe or data frame, once. `schema` only helps to choose among a workbook's sheets."""
+    """Read a whole file, pipe or data frame, once.
+
+    Args:
+        source: A path, `-` for standard input, or a pandas or Polars frame.
+        sheet: The workbook's sheet, if several could be the table.
+        map: Columns to compute, as `{"diabetes": "HbA1c >= 48"}` or as texts of the form `FIELD=EXPRESSION`.
+        coding: What the table's codes mean: a coding's name, or the path of a JSON file.
+        where: A condition that each row must meet, such as `"age >= 40"`, or a list of them. It may name a mapped
+            column. The table's `conditions` say which rows each left out.
+        schema: The fields that are wanted. It helps to choose among sheets, and to read REDCap's checkboxes.
+
+    Raises:
+        InputError: If the table or any of its rows cannot be read, or no row meets the conditions.
+    """
     if isinstance(source, Table):
         return source
-    instructions = Instructions.read(coding, map)
+    instructions = Instructions.read(coding, map, where)
     blocks: list[Table] = []
     cell_count = 0
     with closing(read_blocks(source, sheet, instructions.header_test(schema))) as stream:
         for block in stream:
-            for line, error in block.too_long.items():
-                raise InputError(f"{block.name}, line {line}: {error}")
+            _refuse_errors(block)
             cell_count += len(block) * block.cells.width
             if cell_count > MAX_CELLS_AT_ONCE:
                 raise InputError(
@@ -96,7 +107,22 @@ def read_table(
             "Their last columns are read as blank: check that no cell is skipped."
         )
         whole = replace(whole, notes=(*whole.notes, note))
-    return meeting(instructions.apply(whole), where)
+    whole = instructions.apply(whole, schema)
+    _refuse_errors(whole)
+    if not len(whole):
+        raise InputError(describe_no_rows(whole.name, whole.conditions, whole.notes))
+    return whole
+
+
+def describe_no_rows(name: str, conditions: Iterable[Condition], notes: Iterable[str]) -> str:
+    return " ".join([f"No row of {name} meets `where=`.", *map(str, conditions), *notes])
+
+
+def _refuse_errors(table: Table) -> None:
+    if table.errors:
+        line = min(table.errors)
+        more = f" There are {len(table.errors) - 1:,} more such rows." if len(table.errors) > 1 else ""
+        raise InputError(f"{table.name}, {table.counted_in} {line}: {table.errors[line]}{more}")
 
 
 def read_blocks(source: TableSource, sheet: str | None = None, fits: FitsHeader | None = None) -> Generator[Table]:
@@ -131,12 +157,14 @@ def _file_blocks(path: Path, sheet: str | None, fits: FitsHeader | None) -> Iter
     is_file = str(path) != "-" and path.is_file()
     size = path.stat().st_size if is_file else 0
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-        start = file.read(4)
-        if start in _ZIP_OR_XLS_START:
+        start = file.read(_SIGNATURE_BYTES)
+        if start.startswith(_ZIP_OR_XLS_START):
             blocks = _archive_blocks(start + file.read(), sheet, fits)
         elif sheet is not None:
             raise InputError("it is no workbook, so leave out `sheet=`")
-        elif start == _PARQUET_START:
+        elif form := statistical_format(start):
+            blocks = [statistical_table(start + file.read(), form, path)]
+        elif start.startswith(_PARQUET_START):
             blocks = parquet_tables(path if is_file else start + file.read())
         elif start.startswith(_GZIP_START):
             packed = start + file.read()
@@ -173,10 +201,10 @@ def _with_progress(blocks: Iterable[Table], file: IO[bytes], size: int) -> Itera
 
 def _text_blocks(start: bytes, file: IO[bytes] | gzip.GzipFile) -> Iterator[Table]:
     decoder = _Decoder()
-    texts = _whole_lines(map(decoder.decode, _chunks(start, file)))
+    texts = _whole_lines(decoder.texts(start, file))
     first = next(texts, "")
     opening = first[:1000].lstrip()
-    if "\0" in opening[:4] or opening.startswith(("<?xml", "<!", "<html", "<table", "%PDF")):
+    if "\0" in opening or opening.startswith(("<?xml", "<!", "<html", "<table", "%PDF")):
         raise InputError(f"it is not a table. {_SAVE_AGAIN}")
     if _JSON_START.match(_JSON_REMARK.sub("", opening)):
         blocks = [json_table(_JSON_REMARK.sub("", _joined(chain([first], texts))))]
@@ -185,49 +213,40 @@ def _text_blocks(start: bytes, file: IO[bytes] | gzip.GzipFile) -> Iterator[Tabl
     else:
         blocks = delimited_tables(first, texts)
     for block in blocks:
-        yield replace(block, notes=(*decoder.notes, *block.notes))
-
-
-def _chunks(start: bytes, file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
-    """The file's bytes, cut only between characters, and then an empty chunk."""
-    chunk = start + file.read(BLOCK_BYTES)
-    while chunk:
-        ending = [chunk]
-        while ending[-1] and not ending[-1][-4:].isascii() and len(ending) < BLOCK_BYTES:
-            ending.append(file.read(4))
-        yield b"".join(ending)
-        chunk = file.read(BLOCK_BYTES)
-    yield b""
+        yield replace(block, encoding=decoder.encoding or "utf-8", notes=(*decoder.notes, *block.notes))
 
 
 class _Decoder:
-    """Turns chunks of bytes into text with plain line ends. The first that is not ASCII tells the encoding."""
+    """Turns a stream of bytes into text with plain line ends."""
 
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-        self._characters: codecs.IncrementalDecoder | None = None
-        self._line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    encoding: str | None = None
+    """None while all is ASCII, which every one of them shares."""
 
-    def decode(self, chunk: bytes) -> str:
-        is_last = not chunk
-        if self._characters is None and not chunk.isascii():
-            self._characters = codecs.getincrementaldecoder(self._encoding(chunk))()
+    @property
+    def notes(self) -> list[str]:
+        advice = "If accents look wrong in a message or a model, save the file as CSV UTF-8."
+        return [f"The text is read as cp1252. {advice}"] if self.encoding == "cp1252" else []
+
+    def texts(self, start: bytes, file: IO[bytes] | gzip.GzipFile) -> Iterator[str]:
+        characters = codecs.getincrementaldecoder("ascii")()
+        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
         try:
-            text = self._characters.decode(chunk, is_last) if self._characters else chunk.decode()
+            while chunk := start + file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
+                start = b""
+                if self.encoding is None and not chunk.isascii():
+                    self.encoding = _encoding(chunk)
+                    characters = codecs.getincrementaldecoder(self.encoding)()
+                yield line_ends.decode(characters.decode(chunk))
+            yield line_ends.decode(characters.decode(b"", final=True), final=True)
         except UnicodeError:
-            raise InputError(f"its text is not in one encoding. {_SAVE_AGAIN}") from None
-        return self._line_ends.decode(text.removeprefix("\ufeff"), is_last)
+            raise InputError(f"it is not text in one encoding, Unicode or cp1252. {_SAVE_AGAIN}") from None
 
-    def _encoding(self, chunk: bytes) -> str:
-        from charset_normalizer import from_bytes
 
-        matches = from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-        best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if best is None or (best.encoding == _CODE_PAGE and best.chaos > _MOST_CHAOS):
-            raise InputError(f"it is not text in Unicode or {_CODE_PAGE}. {_SAVE_AGAIN}")
-        if best.encoding == _CODE_PAGE:
-            self.notes.append(f"The text is read as {_CODE_PAGE}. If accents look wrong, save the file as CSV UTF-8.")
-        return best.encoding
+def _encoding(chunk: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"] or "utf-8"
 
 
 def _whole_lines(texts: Iterable[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from ...arrays import Floats, Ints
 from ...cells import Refusals, encode_column
 from ...errors import InputError
 from . import doubts
-from .interpretation import Interpretation, mended
+from .interpretation import Interpretation
 from .table import Table
 
 RowTexts = tuple[Ints, pl.Series]
@@ -33,14 +33,15 @@ class Encoded:
 def encode_rows(table: Table, interpretation: Interpretation) -> Encoded:
     """A row of numbers for each of the table's. A cell that is refused stops only its row."""
     schema = interpretation.schema
-    cells = mended(table, interpretation.copy).cells
+    if table.doubt:
+        raise InputError(table.doubt)
     columns = np.full((len(schema.fields), len(table)), np.nan)
     refusals: list[Refusals] = []
     notes: list[str] = []
     for name, header in interpretation.columns.items():
         encoder = interpretation.encoders[name]
         field = encoder.field
-        column = cells[header]
+        column = table.cells[header]
         values, refused = encode_column(encoder, column)
         columns[schema.names.index(name)] = values
         # The interpretation saw only the first block, so what a later one can show is looked for here.

@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from ...arrays import Ints
+from ...arrays import Bools, Ints
 from ...cells import Coding, listed, with_plain_numbers
 from ...errors import InputError
 from ...schema import spelling_key
+from ...uci import Copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,14 @@ class Condition:
     """The lines of the rows that it left out."""
     unknown: int
     """How many of those were left out only because a cell that it needs is unknown."""
+
+    def joined(self, later: "Condition") -> "Condition":
+        """With what it did to the next rows of a large table."""
+        return Condition(self.text, np.concatenate([self.lines, later.lines]), self.unknown + later.unknown)
+
+    def __str__(self) -> str:
+        unknown = f", {self.unknown:,} of them because a value is unknown" if self.unknown else ""
+        return f"Rows left out by the condition {self.text}: {len(self.lines):,}{unknown}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +67,19 @@ class Table:
     """Whether they separate its cells, as in countries where 1.234 is over a thousand."""
     share_read: float = 1
     """How much of the file has been read, up to the end of these rows; 0 if its size is not known."""
-    too_long: dict[int, str] = field(default_factory=dict[int, str])
-    """By line, the error of each row that has more cells than the header."""
+    encoding: str = "utf-8"
+    """That of the file's text."""
+    errors: dict[int, str] = field(default_factory=dict[int, str])
+    """By line, why a row cannot be used: it has more cells than the header, or an expression cannot read one."""
     too_short: list[int] = field(default_factory=list[int])
-    """The lines of the rows that have fewer. Their last cells are blank."""
+    """The lines of the rows that have fewer cells than the header. Their last cells are blank."""
+
+    uci: Copy | None = None
+    """The UCI patients that `repair_copy` found among these very rows."""
+    warnings: tuple[tuple[str, Bools], ...] = ()
+    """What to say of single rows: each sentence, with the rows that it is true of."""
+    doubt: str | None = None
+    """Why the table must not be read as fields until the user settles it."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -87,7 +105,9 @@ class Table:
 
     def find(self, name: str) -> str:
         """The header that is `name` in any letter case, or else the only one that adds a hint in brackets to it."""
-        for header in sorted(self.cells.columns, key=lambda header: header != name):
+        if name in self.cells:
+            return name
+        for header in self.cells.columns:
             if spelling_key(header) == spelling_key(name):
                 return header
         hinted = [
@@ -106,7 +126,11 @@ class Table:
     def take(self, rows: Ints) -> Self:
         """The table with only the rows at these positions."""
         original = self.original[rows] if self.original.width else self.original
-        return replace(self, cells=self.cells[rows], lines=self.lines[rows], original=original)
+        lines = self.lines[rows]
+        errors = {line: self.errors[line] for line in lines.tolist() if line in self.errors} if self.errors else {}
+        return replace(
+            self, cells=self.cells[rows], lines=lines, original=original, errors=errors, uci=None, warnings=()
+        )
 
 
 def tidied(original: pl.DataFrame, separator: str = ",") -> pl.DataFrame:

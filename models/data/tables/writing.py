@@ -1,25 +1,37 @@
 """Writes tables as CSV that a spreadsheet shows and never runs."""
 
+import codecs
 import io
 from functools import reduce
 from operator import or_
 
 import polars as pl
 
-from ...plain_csv import FORMULA_STARTS, HARMLESS
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_HARMLESS = r"^([+-]+|[+-][.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?%?)$"
+"""A signed number in any notation, or signs alone."""
 
 
-def csv_bytes(table: pl.DataFrame, *, header: bool = True) -> bytes:
-    """A cell or header that starts like a formula gets an apostrophe in front. Negative numbers stay numbers."""
-    if not header:
-        return _safe_rows(table)
-    names = pl.Series(table.columns, dtype=pl.String).replace("", None).to_frame().transpose()
-    return _safe_rows(names) + _safe_rows(table)
+def csv_bytes(table: pl.DataFrame, *, header: bool = True, encoding: str = "utf-8") -> bytes:
+    """A cell or header that starts like a formula gets an apostrophe in front. Negative numbers stay numbers.
+
+    Without `header`, the rows carry on from earlier ones, so they have no byte-order mark either.
+    """
+    written = _safe_rows(table)
+    if header:
+        written = (
+            _safe_rows(pl.Series(table.columns, dtype=pl.String).replace("", None).to_frame().transpose()) + written
+        )
+    if encoding == "utf-8":
+        return written
+    encoder = codecs.getincrementalencoder(encoding)(errors="replace")
+    mark = encoder.encode("")
+    return (mark if header else b"") + encoder.encode(written.decode())
 
 
 def _safe_rows(table: pl.DataFrame) -> bytes:
     written = _rows(table)
-    marks = [mark for mark in FORMULA_STARTS if mark.encode() in written]  # far quicker than a look at each cell
+    marks = [mark for mark in _FORMULA_STARTS if mark.encode() in written]  # far quicker than a look at each cell
     if not marks:
         return written
     defused = [_defused(column, marks) for column in table if not column.dtype.is_numeric()]
@@ -37,5 +49,5 @@ def _defused(column: pl.Series, marks: list[str]) -> pl.Series | None:
     """The column with an apostrophe before each formula; None if it has none."""
     cells = column.cast(pl.String)
     rows = reduce(or_, map(cells.str.starts_with, marks)).arg_true()
-    rows = rows.filter(~cells.gather(rows).str.contains(HARMLESS))
+    rows = rows.filter(~cells.gather(rows).str.contains(_HARMLESS))
     return cells.clone().scatter(rows, "'" + cells.gather(rows)) if len(rows) else None

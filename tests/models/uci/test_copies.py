@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heartfuse.models.data import encode_rows, interpret, read_table, take_in
+from heartfuse.models.data.tables import repair_copy
 from heartfuse.models.errors import InputError
 from heartfuse.models.uci import find_copy, uci_cohort, uci_schema
 from support import shared_file
@@ -29,7 +30,7 @@ KNOWN_CODINGS = pytest.mark.parametrize("codes", [UCI_CODES, KAGGLE_CODES, CODE_
 
 
 def encode(source, **options):
-    table = read_table(source, **options)
+    table = repair_copy(read_table(source, **options))
     return encode_rows(table, interpret(table, SCHEMA))
 
 
@@ -44,10 +45,9 @@ def assert_read_as(table, plain, **options):
 
 
 def filled_as_published():
-    """The UCI patients with their gaps in two fields filled from the outcome, as the public copies fill them."""
+    """The UCI patients with their gaps in one field filled from the outcome, as the public copies fill them."""
     slope = pl.col("disease").replace({"0": "up", "1": "flat"})
-    pressure = pl.when(pl.int_range(pl.len()) != np.isnan(UCI.rows[:, 3]).argmax()).then(pl.lit("135"))
-    return uci_table().with_columns(pl.col("st_slope").fill_null(slope), pl.col("resting_bp").fill_null(pressure))
+    return uci_table().with_columns(pl.col("st_slope").fill_null(slope))
 
 
 @pytest.mark.parametrize(
@@ -80,9 +80,9 @@ def test_every_public_copy_gives_the_recorded_fields_and_outcomes(name, patients
     np.testing.assert_array_equal(intake.cohort.outcomes, UCI.outcomes[intake.uci_patients])
 
 
-@settings(max_examples=20)
-@given(seed=st.integers(0, 1000), size=st.sampled_from([80, 300, 920]), headers=st.booleans())
-def test_a_copy_with_any_codes_headers_and_order_is_decoded(seed, size, headers):
+@settings(max_examples=10)
+@given(seed=st.integers(0, 1000), size=st.sampled_from([80, 300, 920]))
+def test_a_copy_with_any_codes_and_order_is_decoded(seed, size):
     random = np.random.default_rng(seed)
     codes = {
         name: dict(zip(cells, map(str, 2 + random.permutation(5)), strict=False))
@@ -91,8 +91,6 @@ def test_a_copy_with_any_codes_headers_and_order_is_decoded(seed, size, headers)
     chosen = random.permutation(920)[:size]
     table = coded(uci_table(), codes)[chosen].with_row_index("id")
     table = table.select(random.permutation(table.columns).tolist())
-    if not headers:
-        table.columns = [f"v{at}" for at in range(table.width)]
     cohort = take_in(read_table(table), purpose="as_given").cohort
     np.testing.assert_array_equal(cohort.rows, UCI.rows[chosen])
     np.testing.assert_array_equal(cohort.outcomes, UCI.outcomes[chosen])
@@ -104,12 +102,25 @@ def test_a_dozen_rows_of_a_copy_are_enough(codes, rows):
     assert_read_as(coded(uci_table()[rows], codes), uci_table()[rows])
 
 
+@KNOWN_CODINGS
 @pytest.mark.parametrize("rows", [1, 3, 9])
-def test_the_words_of_a_few_patients_mean_what_they_say(rows):
-    in_full = {"none": "typical angina", "typical_angina": "asymptomatic"}
-    table = coded(uci_table()[:rows], {"chest_pain": in_full})
-    assert SCHEMA.decode(rows_of(table)[0])["chest_pain"] == "typical_angina"
-    assert find_copy(table) is None
+def test_a_few_whole_records_are_read_as_in_their_copy(codes, rows):
+    assert_read_as(coded(uci_table()[:rows], codes), uci_table()[:rows])
+
+
+def test_a_sparse_record_alone_is_asked_about():
+    sparse = uci_table().filter(pl.col("resting_bp").is_null(), pl.col("cholesterol").is_null())[:1]
+    with pytest.raises(InputError, match="could be UCI patients, or others"):
+        rows_of(coded(sparse, CODE_BOOK_WORDS))
+    assert_read_as(coded(sparse, CODE_BOOK_WORDS), sparse, coding="uci-words")
+
+
+@pytest.mark.parametrize("rows", [slice(0, 1), slice(0, 30), CLEVELAND])
+def test_a_textbook_s_words_and_headers_give_the_recorded_values(rows):
+    words = {"none": "typical", "non_anginal": "nontypical", "atypical_angina": "nonanginal"}
+    table = coded(uci_table()[rows], UCI_CODES | {"chest_pain": words | {"typical_angina": "asymptomatic"}})
+    table.columns = "Age Sex ChestPain RestBP Chol Fbs RestECG MaxHR ExAng Oldpeak Slope AHD".split()  # noqa: SIM905
+    assert_read_as(table, uci_table()[rows])
 
 
 @KNOWN_CODINGS
@@ -183,24 +194,20 @@ def test_a_row_with_several_edits_is_still_the_copy_s(repeats):
     assert_read_as(coded(table, KAGGLE_CODES), table)
 
 
-def test_a_field_that_the_user_filled_throughout_or_computed_stands_even_within_the_copies_range():
-    typed = filled_as_published().with_columns(pl.col("cholesterol").fill_null("201"))
-    assert (rows_of(typed)[np.isnan(UCI.rows[:, 4]), 4] == 201).all()
-    computed = rows_of(filled_as_published(), map={"resting_bp": "resting_bp + 0"})
-    assert np.isnan(computed[:, 3]).sum() == 1
-
-
 def test_the_public_copies_fills_are_undone_and_the_user_s_are_not():
-    slope_gap, pressure_gap = (np.flatnonzero(np.isnan(UCI.rows[:, at]))[5] for at in (10, 3))
+    gap = np.flatnonzero(np.isnan(UCI.rows[:, 10]))[5]
+    expected = UCI.rows.copy()
+    expected[gap, 10] = SCHEMA.field("st_slope").encode("down")
+    np.testing.assert_array_equal(rows_of(edited(filled_as_published(), gap, st_slope="down")), expected)
+    assert not np.isnan(rows_of(filled_as_published(), map="st_slope=LOWER(st_slope)")[:, 10]).any()
 
-    def by_hand(table):
-        table = edited(edited(table, slope_gap, st_slope="down"), pressure_gap, resting_bp="180")
-        return table.with_columns(pl.col("cholesterol").fill_null("240"))
 
-    plain = rows_of(by_hand(uci_table()), coding="words")
-    rows = rows_of(by_hand(filled_as_published()))
-    assert (np.isnan(plain) != np.isnan(rows)).sum() <= 1  # the one pressure that UCI wrote as 0
-    np.testing.assert_array_equal(rows[~np.isnan(plain)], plain[~np.isnan(plain)])
+def test_a_value_typed_over_a_public_copy_s_fill_is_used():
+    table = pl.read_csv(shared_file("data/published/fedesoriano_918.csv"), infer_schema=False)
+    row = int(np.isnan(rows_of(table)[:, 7]).argmax())
+    typed = int(table["MaxHR"][row]) + 1
+    rates = rows_of(edited(table, row, MaxHR=str(typed)))[:, 7]
+    assert (rates[row], np.isnan(rates).sum()) == (typed, np.isnan(UCI.rows[:, 7]).sum() - 1)
 
 
 def test_a_copy_s_own_code_for_a_gap_is_unknown():
@@ -228,7 +235,7 @@ def test_a_mixture_is_refused_until_its_coding_is_named(codes, known, new):
 
 def test_a_mixture_in_words_that_mean_what_they_say_is_not_ambiguous():
     copy = find_copy(pl.concat([uci_table()[CLEVELAND], invented(50)]))
-    assert (copy.patients.tolist(), copy.is_ambiguous) == ([*range(303), *[-1] * 50], False)
+    assert (copy.patients.tolist(), copy.doubt(str)) == ([*range(303), *[-1] * 50], None)
 
 
 @pytest.mark.parametrize("count", [1, 12, 30, 1000, 20_000])

@@ -51,7 +51,7 @@ def test_the_usual_headers_are_understood_in_any_case():
         ("Sex M/F", "F", "sex", "female"),
         ("Sex (1=male, 2=female)", "2", "sex", "female"),
         ("Diabetes [no: 1; yes: 2]", "1", "diabetes", False),
-        ("Smoker (Y/N)", "Y", "smoking", "current"),
+        ("Smoker (Y/N)", "Y", "smoking", "ever"),
         ("Cholesterol (mmol/L)", "6", "cholesterol", 232.02),
         ("chol_mmol_l", "6,0", "cholesterol", 232.02),
         ("Cholesterol, total (g/L)", "2.5", "cholesterol", 250),
@@ -70,6 +70,16 @@ def test_the_usual_headers_are_understood_in_any_case():
         ("CTCA", "non-obstructive", "ct_angiography", "non_obstructive"),
         *(("cholesterol", cell, "cholesterol", None) for cell in ["?", ".", "NA", "nan", None, "-9", "-9.0", "0"]),
         ("diabetes", ".", "diabetes", None),
+        ("diabetes", "Unchecked", "diabetes", False),
+        ("Risk factors (choice=Diabetes)", "Checked", "diabetes", True),
+        ("smoking", "past smoker", "smoking", "former"),
+        ("chest_pain", "nontypical", "chest_pain", "atypical_angina"),
+        ("CAD-RADS", "0", "ct_angiography", "normal"),
+        ("CAD-RADS", "2/P3", "ct_angiography", "non_obstructive"),
+        ("cad_rads", "3.0", "ct_angiography", "moderate"),
+        ("CAD-RADS score", "4a", "ct_angiography", "severe"),
+        ("CAD-RADS", "N", "ct_angiography", "non_diagnostic"),
+        ("CCTA", "CAD-RADS 4B/P4/HRP", "ct_angiography", "high_risk"),
     ],
 )
 def test_units_and_hints_in_headers_and_cells_are_followed(header, cell, field, value):
@@ -90,6 +100,7 @@ def test_units_and_hints_in_headers_and_cells_are_followed(header, cell, field, 
         "Smoking years",
         "Ex-smoker",
         "calcium",
+        "Drugs (choice=Diabetes)",
     ],
 )
 def test_another_measure_is_left_alone_with_no_advice_to_rename_it(header):
@@ -134,6 +145,9 @@ def test_a_cell_in_doubt_is_its_row_s_error(header, cells, cause):
         ("family_history", ["father", "mother", "no"] * 5, "family_history", "holds 'father', 'mother'"),
         ("FBS", ["90", "130"], "fasting_glucose_high", "must be true or false"),
         ("Max HR (%)", ["85"], "max_heart_rate", "cannot be converted"),
+        ("dyspnoea", ["yes"], "breathless_on_exertion", 'give `map="breathless_on_exertion=dyspnoea"`'),
+        ("CCTA", ["0", "1"], "ct_angiography", "codes in 'CCTA'"),
+        ("CAD-RADS", ["3/S"], "ct_angiography", "holds '3/S'"),
         ("cholestrol", ["200"], "cholesterol", "did you mean cholesterol"),
     ],
 )
@@ -153,7 +167,7 @@ def test_zeros_and_ones_are_a_measure_once_the_user_says_so_or_beside_the_rest_o
 
 
 def test_smoking_in_0_and_1_is_no_and_yes():
-    assert values("smoking", with_column("Smoker", ["0", "1.0", "."])) == ["never", "current", None]
+    assert values("smoking", with_column("Smoker", ["0", "1.0", "."])) == ["never", "ever", None]
     with_total = encode(with_column("Smoker", ["0", "1"] * 30 + ["30"]))
     assert with_total.errors.is_not_null().arg_true().to_list() == [60]
 
@@ -170,6 +184,17 @@ def test_nines_at_the_top_of_a_column_are_asked_about(field, code):
         encode(frame)
     assert values(field, frame, map={field: f"NULLIF({field}, {code})"}) == [200, None]
     assert values(field, frame, map={field: field}) == [200, code]
+
+
+def test_a_cell_may_list_cautions():
+    frame = with_column("cautions", ["Kidney failure; pregnancy", "none", None])
+    assert values("cautions", frame) == [["kidney_failure", "pregnancy"], [], None]
+
+
+def test_the_advice_for_a_misspelt_required_field_is_to_use_it():
+    with pytest.raises(InputError, match='give `map="chest_pain=chest_pian"`') as refusal:
+        encode(TABLE.rename({"chest_pain": "chest_pian"}))
+    assert "NULL" not in str(refusal.value)
 
 
 def test_nines_among_larger_numbers_are_a_value():

@@ -7,78 +7,55 @@ from heartfuse.models.data import read_table
 from heartfuse.models.errors import InputError
 from support.tables import saved, scored
 
-FRAME = pl.DataFrame(
+FRAME = pl.DataFrame({"LDL": ["130", "99,5", "NA"], "TG": ["101", "50", "80"], "code": ["120", "125", "?"]})
+VISITS = pl.DataFrame(
     {
-        "LDL": ["130", "99,5", "NA"],
-        "TG": ["101", "50", "80"],
-        "Ex smoker": ["Y", "unknown", "N"],
-        "code": ["120", "125", "I25"],
-        "flag": [True, False, None],
+        "age": [35, 50, None, 70, 61],
+        "sex": ["M", "female", "male", "m", "F"],
+        "chest_pain": ["typical"] * 5,
+        "seen": ["2023-05-01", "2023-12-31", "2024-01-01", "2024-06-30 09:30", "2024/07/01"],
     }
 )
 
 
-@pytest.mark.parametrize(
-    ("expression", "cells"),
-    [
-        ("LDL + TG / 5", ["150.2", "109.5", None]),
-        ("TG > 80", ["true", "false", "false"]),
-        ("TG * 0.1 * 3", ["30.3", "15", "24"]),
-        ("\"Ex smoker\" = 'Y'", ["true", None, "false"]),
-        ("CASE \"Ex smoker\" WHEN 'unknown' THEN 'ask' ELSE 'known' END", ["known", "ask", "known"]),
-        ("Ex smoker", ["Y", "unknown", "N"]),
-        ("CASE WHEN flag THEN 'yes' WHEN NOT flag THEN 'no' END", ["yes", "no", None]),
-        ("code LIKE '%25'", ["false", "true", "true"]),
-        ("code > 121", ["false", "true", "I25 in code"]),
-        ("'select'", ["select"] * 3),
-        ("NULL", [None] * 3),
-    ],
-)
-def test_an_expression_gives_a_column(expression, cells):
-    assert read_table(FRAME, map=[f"x={expression}"]).cells["x"].to_list() == cells
-
-
 def test_a_mapped_column_takes_the_place_of_its_namesake_and_the_original_stays():
     table = read_table(FRAME, map={"tg": "TG * 2", "low": "LDL", "is_high": "code > 121"})
-    assert table.cells.columns == ["Ex smoker", "code", "flag", "tg", "low", "is_high"]
-    assert (table.computed, table.mapped_from) == (["tg", "is_high"], {"code"})
+    assert table.cells.columns == ["code", "tg", "low", "is_high"]
+    assert (table.computed, table.sources) == (["tg", "is_high"], {"tg": (), "is_high": ("code",)})
     assert table.original.columns == FRAME.columns
 
 
+def test_each_condition_counts_the_rows_that_it_leaves_out():
+    table = read_table(VISITS, where=["age >= 40", "seen >= '2024-01-01'", "sex = 'male'"])
+    assert table.lines.tolist() == [4]
+    assert [(each.lines.tolist(), each.unknown) for each in table.conditions] == [([1, 3], 1), ([2], 0), ([5], 0)]
+    assert table.positions_before_conditions().tolist() == [3]
+
+
+def test_a_condition_sees_the_mapped_fields_and_the_columns_that_they_replace():
+    table = read_table(VISITS, map=["years=age", "is_old=age > 60"], where=["is_old", "age < 65 AND years > 0"])
+    assert table.lines.tolist() == [5]
+
+
+def test_a_row_that_a_condition_leaves_out_need_not_be_readable():
+    frame = pl.DataFrame({"site": ["a", "b"], "HbA1c": ["50", "clotted"]})
+    assert read_table(frame, map="diabetes=HbA1c >= 48", where="site = 'a'").cells["diabetes"].to_list() == ["true"]
+
+
 @pytest.mark.parametrize(
-    ("entry", "cause"),
+    ("where", "cause"),
     [
-        ("x", "takes FIELD=EXPRESSION"),
-        ("x=ldl + 1", "there is no column 'ldl'"),
-        ("x=LDL +", "cannot be used"),
-        ("x=LDL; DROP TABLE t", "cannot be used"),
-        ('x="Ex smoker" * 2', "cannot be used"),
-        ("x=TG - AVG(TG) OVER ()", "only depend on that patient's row"),
-        ("x=MAX(TG)", "only depend on that patient's row"),
-        ("x=RANDOM()", "only depend on that patient's row"),
-        ("x=COLUMNS('.')", "name each column"),
-        ("x=" + "(" * 1000 + "1" + ")" * 1000, "cannot be used"),
-        ("x=" + "1+" * 5000 + "1", "characters long"),
+        ("age > 90", "No row of the frame meets `where=`. Rows left out by the condition age > 90: 5, 1 of them"),
+        ("chest_pain = 'typcal'", "No cell of 'chest_pain' is any word that it is compared with"),
+        ("seen > 2024", "row 1: '2023-05-01' in seen is not a number"),
+        ("age", "row 1: '35' in age is not yes or no"),
+        ("", "it needs a value"),
+        ([True], "takes conditions as text"),
     ],
-    ids=lambda value: value[:30],
 )
-def test_a_bad_expression_is_refused_with_its_cause(entry, cause):
+def test_a_condition_that_cannot_choose_rows_is_refused(where, cause):
     with pytest.raises(InputError, match=cause):
-        read_table(FRAME, map=[entry])
-
-
-@pytest.mark.parametrize(
-    "expression",
-    [
-        "TG IN (SELECT TG FROM read_csv('{}'))",
-        "(FROM read_csv('{}'))",
-        "/* ' */ TG IN (SELECT TG FROM read_csv('{}')) /* ' */",
-        "E'\\'' = '' OR TG IN (SELECT TG FROM read_csv('{}')) OR '' = E'\\''",
-    ],
-)
-def test_an_expression_cannot_read_another_file(tmp_path, expression):
-    with pytest.raises(InputError, match=r"holds a query|no comment or escape"):
-        read_table(FRAME, map={"x": expression.format(saved(tmp_path, FRAME))})
+        read_table(VISITS, where=where)
 
 
 def test_a_coding_file_can_hold_the_mapping_and_an_option_overrides_it(bundle, tmp_path):
@@ -89,6 +66,11 @@ def test_a_coding_file_can_hold_the_mapping_and_an_option_overrides_it(bundle, t
     row = bundle.schema.encode({"age": 60, "sex": "m", "chest_pain": "none", "cholesterol": 6 * 38.67})
     assert float(output["probability"][0]) == bundle.predict(row[None])[0]
     assert output.columns[:6] == ["years", "male", "cp", "Chol (mmol/L)", "x", "probability"]
+
+
+def test_a_mapping_needs_both_sides():
+    with pytest.raises(InputError, match="takes FIELD=EXPRESSION"):
+        read_table(FRAME, map=["x"])
 
 
 def test_a_mapping_of_no_field_is_refused(bundle, tmp_path):

@@ -115,6 +115,11 @@ def test_an_index_column_without_a_name_is_kept(file, header):
     assert (table.columns, table.row(0)) == (["", "a", "b", "c"], ("1", "7", "8", "0"))
 
 
+def test_r_s_row_names_are_an_index_though_rows_were_dropped(file):
+    table = read_table(file('"age"\t"sex"\n"41"\t58\t"male"\n"52"\t61\tNA\n')).cells
+    assert (table.columns, table.row(1)) == (["", "age", "sex"], ("52", "61", "NA"))
+
+
 def test_headers_that_look_like_patterns_are_only_names(file):
     assert read_table(file("*,^a.*$,a b\n1, 2,3\n")).cells.to_dicts() == [{"* ": "1", "^a.*$ ": "2", "a b": "3"}]
 
@@ -199,7 +204,7 @@ def test_any_bytes_give_a_table_or_a_clear_error(tmp_path_factory, content, star
         ("a,b,a\n1,2,3\n", "two columns are headed 'a'"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: The row has 3 cells and the header has 2"),
         ('a,b\n1,2\n3,"4\n5,6\n', "line 3 opens a quote"),
-        ("name,age\nИван Петров,50\n".encode("cp1251"), "not text in Unicode or cp1252"),  # noqa: RUF001
+        (b"name,age\n\x81\x8d,50\n", "not text in one encoding"),
         ("<html><table>", "not a table"),
         ('{"a": 1}\n{"a": }\n', "line 2 is not valid JSON"),
         ('[{"a": 1}, 7]', "record 2 is not a JSON object"),
@@ -261,6 +266,7 @@ def test_whatever_is_left_out_is_told_with_its_line(file):
         ("id,age,BP,,chol\n,,Diastolic,Systolic,", ["id", "age", "BP (Diastolic)", "BP (Systolic)", "chol"]),
         ("id,BP,,Lipids,\n,Upper,Lower,LDL,HDL", ["id", "BP (Upper)", "BP (Lower)", "Lipids (LDL)", "Lipids (HDL)"]),
         ("id,age,sbp,dbp,chol\n,years,mmHg,,(mmol/L)", ["id", "age (years)", "sbp (mmHg)", "dbp", "chol (mmol/L)"]),
+        (",Visit 1,,Visit 2,\nid,BP,HR,BP,HR", ["id", "Visit 1 (BP)", "Visit 1 (HR)", "Visit 2 (BP)", "Visit 2 (HR)"]),
         ("Person,,Visit,,\nid,age,sbp,dbp,chol", ["id", "age", "sbp", "dbp", "chol"]),
     ],
 )

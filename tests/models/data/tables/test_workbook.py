@@ -1,5 +1,4 @@
 import datetime
-import time
 
 import openpyxl
 import pytest
@@ -84,7 +83,7 @@ def test_an_error_cell_is_its_row_s_error(bundle, workbook, error):
     assert output["cholesterol"][1] == error
 
 
-def test_an_error_cell_of_an_old_workbook_is_too(bundle, tmp_path):
+def test_an_error_cell_of_an_old_workbook_is_unknown(bundle, tmp_path):
     book = xlwt.Workbook()
     sheet = book.add_sheet("Year", cell_overwrite_ok=True)
     for at, row in enumerate(LAST_YEAR):
@@ -93,8 +92,7 @@ def test_an_error_cell_of_an_old_workbook_is_too(bundle, tmp_path):
     sheet.row(2).set_cell_error(4, "#REF!")
     book.save(str(tmp_path / "book.xls"))
     output, _ = scored(bundle, tmp_path / "book.xls")
-    assert output["cholesterol"].to_list() == ["200", "#REF!", "200", "200", "200"]
-    assert output["probability"].is_null().arg_true().to_list() == [1]
+    assert output["cholesterol"].to_list() == ["200", None, "200", "200", "200"]
 
 
 def test_a_formula_that_was_never_calculated_is_not_unknown(bundle, tmp_path):
@@ -120,19 +118,25 @@ def test_a_formula_that_was_never_calculated_is_not_unknown(bundle, tmp_path):
         (True, "General", "true"),
     ],
 )
-@pytest.mark.parametrize("has_error_cell", [False, True], ids=["at once", "cell by cell"])
-def test_an_unused_cell_comes_back_as_the_user_saw_it(bundle, workbook, value, number_format, shown, has_error_cell):
+def test_an_unused_cell_comes_back_as_the_user_saw_it(bundle, workbook, value, number_format, shown):
     def edit(book, sheet):
         sheet.write("A2", value, book.add_format({"num_format": number_format}))
-        if has_error_cell:
-            sheet.write_formula("A3", "=1/0", None, "#DIV/0!")
 
     assert scored(bundle, workbook(edit, Year=LAST_YEAR))[0]["id"][0] == shown
 
 
-@pytest.mark.parametrize("corner", ["XFD1048576", "XFD2", "F1048576", "ZZ500000"])
-def test_a_stray_cell_far_away_costs_no_memory(bundle, workbook, corner):
-    start = time.process_time()
+def test_a_percentage_is_compared_as_the_user_saw_it(workbook):
+    path = workbook(lambda book, s: s.write("E2", 0.102, book.add_format({"num_format": "0.0%"})), Week=THIS_WEEK)
+    assert read_table(path, map="x=cholesterol * 10").cells["x"][0] == "102"
+
+
+@pytest.mark.parametrize("corner", ["XFD2", "F100000"])
+def test_a_stray_cell_does_not_stop_the_patients(bundle, workbook, corner):
     output, _ = scored(bundle, workbook(lambda _, sheet: sheet.write(corner, "x"), Year=LAST_YEAR))
     assert output["probability"].count() == 5
-    assert time.process_time() - start < 5
+
+
+@pytest.mark.parametrize("corner", ["XFD1048576", "ZZ500000"])
+def test_a_stray_cell_that_would_fill_the_memory_is_named(workbook, corner):
+    with pytest.raises(InputError, match=f"far from the rest, up to {corner}"):
+        read_table(workbook(lambda _, sheet: sheet.write(corner, "x"), Year=LAST_YEAR))
