@@ -77,6 +77,3 @@ def _range_warning(bundle: Bundle, column: int, value: float) -> str:
     return (
         f"{field.name} {field.decode(value)} is outside the training range ({low} to {high}) and is scored as {used}."
     )
-
-
-row_warnings = range_warnings

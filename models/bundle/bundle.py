@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, logit, reported, sigmoid
+from ..arrays import Bools, Floats, logit, reported, sigmoid
 from ..errors import InputError
-from ..guidelines import ESC, GUIDELINES, Findings, Guideline, never_unlikely, published
+from ..guidelines import ESC, GUIDELINES, Findings, Guideline, published
 from ..schema import SETTINGS, Cohort, Field, Level, Schema, Setting
 from ..scoring import (
     BEFORE_IMAGING,
@@ -179,11 +179,6 @@ class Bundle:
         if self.prevalence is not None:
             probabilities = rescale(probabilities, self.card.prevalence, self.prevalence)
         return reported(probabilities)
-
-    def verdict_positions(self, rows: Floats, probabilities: Floats) -> Ints:
-        positions = self.cuts.positions(probabilities, never_unlikely(self.schema, rows))
-        positions[self.is_blank(rows) | (self.prevalence is not None)] = 3
-        return positions
 
     def is_blank(self, rows: Floats) -> Bools:
         """Which patients have no known field. Nothing can be said of them but the prevalence."""
