@@ -71,7 +71,7 @@ def test_a_field_that_gives_the_outcome_away_is_refused_until_trusted(table, tmp
 def test_the_models_own_training_patients_are_refused(tmp_path):
     done = run_heartfuse("calibrate", UCI_TABLE, "-o", tmp_path / "model")
     assert done.returncode == 1
-    assert "was trained on 920 of these 920" in done.stderr
+    assert "920 of the 920 patients" in done.stderr
     assert not (tmp_path / "model").exists()
 
 

@@ -1,13 +1,16 @@
 """`evaluate` and `compare` from Python."""
 
-import inspect
+import re
 
 import numpy as np
 import polars as pl
 import pytest
+import typer
 
-from heartfuse.cli.commands.eval import command as eval_command
+from heartfuse.cli.main import app
 from heartfuse.eval import compare, evaluate, rescore
+from heartfuse.eval.keywords import Keywords
+from heartfuse.eval.options import read_options
 from heartfuse.eval.strategies import ZeroShot
 from heartfuse.models.errors import InputError
 from support import need_module
@@ -85,6 +88,7 @@ def test_a_strategy_of_the_users_own_is_run_and_opens_again_without_its_code(end
         ({"setting": "ward"}, "angiography"),
         ({"strategy": "guess"}, "`strategy=`"),
         ({"baseline": "score"}, "Give the table"),
+        ({"limt": 7}, "Did you mean `limit=`"),
         ({"model": 7}, "`model=`"),
     ],
 )
@@ -163,11 +167,14 @@ def test_the_wrong_kind_of_argument_is_refused_in_words():
         evaluate(test=frame, coding={"map": {"age": "age" * 200}})
 
 
-def test_the_command_and_the_function_have_the_same_options_and_defaults():
-    def defaults(function, *own):
-        parameters = inspect.signature(function).parameters
-        return {
-            name: None if each.default == () else each.default for name, each in parameters.items() if name not in own
-        }
-
-    assert defaults(eval_command, "as_json") == defaults(evaluate, "progress")
+def test_each_option_of_the_command_is_a_described_keyword_with_the_same_default():
+    given = typer.main.get_command(app).commands["eval"].make_context("eval", []).params
+    del given["as_json"]
+    described = re.findall(r"^ {8}([a-z_]+): ", evaluate.__doc__, re.MULTILINE)
+    assert sorted(described) == sorted(Keywords.__annotations__) == sorted([*given, "progress"])
+    (selection, judges), (usual_selection, usual_judges) = read_options(given), read_options({})
+    assert (selection, judges.prompting, judges.settings) == (
+        usual_selection,
+        usual_judges.prompting,
+        usual_judges.settings,
+    )

@@ -4,9 +4,12 @@ import re
 import pytest
 from mcp import Client, StdioServerParameters
 
+from heartfuse.eval.blind.case_server import CaseServer
+from heartfuse.eval.folds import Selection, Workers, hold_out_patients
 from heartfuse.eval.runs.storage import load_run
 from heartfuse.models.errors import InputError
 from heartfuse.models.scoring import FusionRule
+from heartfuse.prompts import Templates
 from support import heartfuse_command
 from support.endpoint import fields_in
 from support.evaluating import as_json, heartfuse, read_csv, write_csv
@@ -69,6 +72,18 @@ def test_an_export_never_replaces_a_file(sheet, small, tmp_path):
         heartfuse("cases", "export", *small, "-o", tmp_path / "cases.csv")
 
 
+def test_a_client_that_stops_early_gets_a_run_of_its_answers_and_no_further_case(tmp_path):
+    held_out = hold_out_patients(Selection(test="tehran", limit=5), Workers())
+    server = CaseServer(held_out, Templates(), tmp_path / "r", "me")
+    assert server.call("next_case", {"finish": True}).is_error
+    for arguments in ({}, {"give_up": True}, {"give_up": True}, {"finish": True}, {}):
+        handout = server.call("next_case", arguments).structured_content
+    assert (handout["answered"], "last case" in handout["task"]) == (2, True)
+    run = load_run(tmp_path / "r")
+    assert (len(run.cases), run.manifest.exclusions[-1].count) == (2, 3)
+    assert not (tmp_path / "r" / "answers.json").exists()
+
+
 @pytest.mark.anyio
 async def test_a_desktop_client_answers_blind_cases_across_a_restart(small, tmp_path):
     command, *arguments = heartfuse_command(
@@ -89,6 +104,7 @@ async def test_a_desktop_client_answers_blind_cases_across_a_restart(small, tmp_
     async with Client(server) as client:
         assert (await client.list_tools()).tools[0].name == "next_case"
         await answer_one(client)
+    assert [path.name for path in (tmp_path / "r").iterdir()] == ["answers.json"]
     async with Client(server) as client:
         await answer_one(client)
         await client.call_tool("next_case")

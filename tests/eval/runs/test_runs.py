@@ -85,6 +85,7 @@ def test_the_answers_are_kept_when_another_program_holds_the_predictions_open(en
 
     with monkeypatch.context() as patch, pytest.raises(HeartfuseError, match="open in another program"):  # noqa: PT012
         patch.setattr(Path, "replace", as_on_windows)
+        patch.setattr("heartfuse.eval.runs.folder.put_in_place", lambda *_: as_on_windows("", "predictions.csv"))
         heartfuse("eval", *small, "--limit", 5, "--llm", "a", "--base-url", endpoint().url, "-o", stored)
     assert as_json("rescore", stored)["n"] == len(read_csv(stored / "predictions.csv")) == 5
 
@@ -150,8 +151,6 @@ def test_runs_and_caches_are_private_and_hold_no_key(endpoint, small, tmp_path, 
         server.url,
         "-o",
         tmp_path / "r",
-        "--fail-under",
-        "0.0",
         env={"OPENAI_LOG": "debug"},
     )
     assert (done.returncode, key in done.stdout + done.stderr) == (0, False)
@@ -205,9 +204,9 @@ def test_a_full_disk_loses_neither_the_earlier_run_nor_the_replies(endpoint, sma
 
 
 @posix_only
-def test_two_evals_share_one_empty_cache(endpoint, small, tmp_path, monkeypatch):
+def test_two_evals_share_one_empty_cache(endpoint, small_model, tmp_path, monkeypatch):
     monkeypatch.setenv("HEARTFUSE_CACHE", str(tmp_path))
-    options = "eval", *small, "--llm", "a", "--base-url", endpoint().url
+    options = "eval", "--model", small_model, "--folds", 2, "--limit", 20, "--llm", "a", "--base-url", endpoint().url
     processes = [subprocess.Popen(heartfuse_command(*options, "--json"), stdout=subprocess.PIPE) for _ in range(2)]
     one, other = (json.loads(process.communicate()[0]) for process in processes)
     again = as_json(*options)

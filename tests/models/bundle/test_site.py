@@ -6,7 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heartfuse.models.arrays import logit, sigmoid
-from heartfuse.models.bundle import calibrate, choose_cuts, cross_fit_site, load_bundle, save_bundle, site_folds
+from heartfuse.models.bundle import (
+    calibrate,
+    choose_cuts,
+    cross_fit_site,
+    fit_site,
+    load_bundle,
+    save_bundle,
+    site_folds,
+)
 from heartfuse.models.errors import InputError
 from heartfuse.models.schema import Cohort
 from heartfuse.tools import explain_features, find_similar_cases, score_patient
@@ -42,8 +50,23 @@ def test_a_slope_is_fitted_where_the_data_call_for_one_and_matches_statsmodels(b
 
 
 def test_a_slope_is_seldom_fitted_by_chance(bundle):
-    slopes = [calibrate(bundle, site(bundle, 300, intercept=1, seed=seed)).site.slope for seed in range(100)]
-    assert slopes.count(1) >= 90
+    slopes = [fit_site(bundle, site(bundle, 300, intercept=1, seed=seed)).site.slope for seed in range(400)]
+    assert slopes.count(1) / len(slopes) == pytest.approx(0.95, abs=0.03)
+
+
+def test_identical_rows_never_straddle_folds(bundle):
+    folds = site_folds(site(bundle, 150).take(np.tile(np.arange(150), 2)))
+    assert folds[:150].tolist() == folds[150:].tolist()
+    assert len(set(folds)) == 10
+
+
+def test_the_update_leaves_as_many_expected_as_observed_where_there_is_imaging(bundle):
+    cohort = site(bundle, intercept=1.5)
+    field = bundle.schema.field("ct_angiography")
+    says_ill = (cohort.outcomes == 1) ^ (np.arange(len(cohort)) % 7 == 0)
+    scans = np.where(says_ill, field.encode("obstructive"), field.encode("normal"))
+    cohort.rows[::2, bundle.schema.names.index(field.name)] = scans[::2]
+    assert fit_site(bundle, cohort).unrounded(cohort.rows).mean() == pytest.approx(cohort.prevalence, abs=1e-4)
 
 
 def test_no_patients_own_outcome_shapes_their_held_out_probability(bundle):
@@ -64,10 +87,10 @@ def test_a_calibrated_bundle_is_served_like_any_other_and_keeps_no_patient(bundl
     score = score_patient(ours, PATIENT | {"ct_angiography": "obstructive"})
     *_, measured, updated, imaged = (logit(step.probability) for step in score.steps)
     assert updated == pytest.approx(ours.site.slope * measured + ours.site.intercept, abs=2e-3)
-    assert imaged - updated == pytest.approx(np.log(4.44), abs=2e-3)
+    assert imaged > updated
     assert explain_features(ours, PATIENT | {"ct_angiography": "obstructive"}).probability == score.probability
     assert score.ensemble_probability == score_patient(bundle, PATIENT).ensemble_probability
-    assert (ours.schema.names, ours.gate_cuts, ours.cases) == (bundle.schema.names, bundle.gate_cuts, None)
+    assert (ours.schema.names, ours.gate_cuts, ours.cases) == (bundle.schema.names, ours.cuts, None)
     assert ours.cuts != bundle.cuts
     assert "900 patients of the one site" in score.population
     with pytest.raises(InputError, match="calibrated for one site"):

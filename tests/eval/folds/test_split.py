@@ -56,8 +56,7 @@ class TestTheEmbeddedPatients:
                 getattr(card, metric), rel=0.01, abs=0.002
             )
         assert (summary["n"], summary["failures"], summary["systems"]["llm"]["auc"]["value"]) == (920, 0, 0.8962)
-        assert "Fusion beats the model by more than chance" in summary["conclusion"]
-        assert "The LLM alone scores higher" in summary["conclusion"]
+        assert summary["comparisons"]["fused - ensemble"]["auc"]["low"] > 0
         assert summary["setting"] == "angiography"
         assert {"guideline", "esc_2019", "diamond_forrester"} <= summary["systems"].keys() - {"served"}
         # A bias that was found at three hospitals need not hold at the fourth.
@@ -79,7 +78,7 @@ class TestTheEmbeddedPatients:
     @pytest.mark.parametrize("useless", [lambda luck: luck, lambda luck: 0.5, lambda luck: float(luck > 0.5)])
     def test_with_a_useless_model_the_fitted_fusion_is_no_worse_than_the_ensemble(self, endpoint, useless):
         server = endpoint(lambda request: says(useless(zlib.crc32(patient_text(request).encode()) / 2**32)))
-        summary = as_json("eval", "--llm", "noise", "--base-url", server.url, "--subset", "dev", "--no-cache")
+        summary = as_json("eval", "--llm", "noise", "--base-url", server.url, "--subset", "dev")
         assert summary["comparisons"]["fitted - ensemble"]["auc"]["value"] >= -0.005
         assert summary["weight"]["fitted"] <= 0.3
 
@@ -180,7 +179,7 @@ class TestAnOutsideFile:
         [
             ("disease", None, "names the outcome"),
             ("age", None, "is a field"),
-            ("result", lambda ill, n: "positive" if ill else "negative", "a copy of the outcome"),
+            ("result", lambda ill, n: "positive" if ill else "negative", "gives the outcome away"),
             ("stenosis", lambda ill, n: 50 * ill + n / 2, "gives the outcome away"),
             ("stent_date", lambda ill, n: f"2020-01-{n}" if ill else "", "gives the outcome away"),
             ("letter", lambda ill, n: f"Visit {n}. Angiography: {'' if ill else 'no '}stenosis.", "in it gives"),
@@ -195,13 +194,14 @@ class TestAnOutsideFile:
         assert not server.requests
 
 
-def test_damaged_folds_are_fitted_again_and_a_cluster_fits_the_same(small, tmp_path, monkeypatch):
+def test_damaged_folds_are_fitted_again_and_a_cluster_fits_the_same(small_model, tmp_path, monkeypatch):
     need_module("distributed", "dask")
     from distributed import LocalCluster
 
+    small = "--model", small_model, "--folds", 2
     expected = as_json("eval", *small)["systems"]
     monkeypatch.setenv("HEARTFUSE_CACHE", str(tmp_path))
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         done = run_heartfuse("eval", *small, "--scheduler", cluster.scheduler_address, "--json")
         assert cluster.scheduler.n_tasks >= 1
     assert json.loads(done.stdout)["systems"] == expected
