@@ -114,7 +114,7 @@ def evaluate(**options: Unpack[Keywords]) -> Evaluation | NotesEvaluation | DryR
 
     if unlabelled:
         if is_dry_run:
-            return judges.dry_run(unlabelled.questions(unlabelled.chosen(selection)))
+            return judges.dry_run(unlabelled.questions(unlabelled.chosen(selection, judges.templates)))
         run = unlabelled.run(selection, judges, progress)
     else:
         held_out = held_out_for(table_selection, judges, Workers(options.get("scheduler"), progress))

@@ -17,9 +17,5 @@ def command(
     """Recompute a run's figures and report from its stored answers, with no network."""
     from ...eval import rescore
     from ..eval_output import show_evaluation
-    from ..terminal import messages
 
-    evaluation = rescore(run, fail_under=fail_under or ())
-    for sentence in evaluation.kept_files:
-        messages.print(sentence)
-    show_evaluation(evaluation, as_json)
+    show_evaluation(rescore(run, fail_under=fail_under or ()), as_json)

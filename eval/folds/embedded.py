@@ -62,7 +62,8 @@ def uci_recording() -> Recording:
     caveat = (
         "The recorded judgements are model-labelled: one frontier language model made them on 2027-01-02, from the "
         "eleven fields in words, with outcomes and hospitals hidden, 230 shuffled patients to a request, and not from "
-        "heartfuse's prompts. The table is famous and that model has probably met it, which may flatter llm and fused."
+        "heartfuse's prompts. The table is famous and that model has probably met it, which may flatter it and its "
+        "fusions."
     )
     return Recording(np.array([said[line["site"], line["row"]] for line in _lines(UCI_TABLE)], float), caveat=caveat)
 
@@ -74,7 +75,7 @@ def _tehran_recording() -> Recording:
         "outcomes hidden and patients shuffled, from one list and not from heartfuse's prompts. It gave one number "
         "from the fields, and one that also had family history, the examination, lipids, ECG details and the "
         "echocardiogram, with both parts in view at once. The table is public and that model may have met it, which "
-        "may flatter llm and fused."
+        "may flatter it and its fusions."
     )
     return Recording(
         np.array([line["probability"] for line in lines], float),
@@ -91,8 +92,8 @@ SHIPPED_COHORTS = {
         credit="The Tehran cohort is 303 people referred for angiography, none with an exercise test (Alizadehsani, "
         "Roshanzamir and Sani, doi:10.24432/C5Q31T, CC BY 4.0).",
         caveat_as_a_test="The embedded model was not fitted on it, but the risk-factor step, the two-step fusion and "
-        "the way of fitting its weights were each compared there with other forms, which may flatter served, fused "
-        "and fitted by some thousandths.",
+        "the way of fitting its weights were each compared there with other forms, which may flatter the model and "
+        "its fusions by some thousandths.",
         caveat_with_a_prior="The table is public, so a language model that writes a prior for it may have met it, "
         "which may flatter the prior and the taught model.",
         prior=_DATA / "tehran_prior.json",

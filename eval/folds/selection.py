@@ -75,11 +75,16 @@ class Selection(Record):
         """Whether the table's own columns are the fields, as in `train`, and not those of a model."""
         return self.prior is not None and self.model is None
 
+    def names_the_id(self, condition: str) -> bool:
+        """Such a condition may quote an id, and so must be in no report."""
+        return self.id is not None and self.id.lower() in condition.lower()
+
     def stored(self) -> Self:
-        """With a name in the place of each bundle, prior or data frame."""
+        """With a name in the place of each bundle, prior or data frame, and with no id."""
         sources = ("model", "prior", "data", "test", "judgements")
         in_memory = [name for name in sources if not isinstance(getattr(self, name), Path | None)]
-        return self.model_copy(update=dict.fromkeys(in_memory, Path("(in memory)")))
+        where = tuple("(a condition on the id)" if self.names_the_id(each) else each for each in self.where)
+        return self.model_copy(update={"where": where, **dict.fromkeys(in_memory, Path("(in memory)"))})
 
     def read(self, source: "TableSource", schema: Schema | None) -> "Table":
         """A table, mapped and narrowed by these options."""

@@ -87,8 +87,7 @@ class UserTable:
             shared, withheld = shareable_context(self._whole, self._context, self._selection.trust)
         caveats = [*self.intake.cohort_findings, *withheld]
         reading_notes = [each.text for each in self.intake.findings if each not in caveats and each.kind != "left_out"]
-        # A condition on the ids would put some of them in the report.
-        reading_notes += [str(step) for step in self.intake.left_out if not self._names_the_id(step.condition)]
+        reading_notes += [str(step) for step in self.intake.left_out if not self._selection.names_the_id(step.condition)]
         reading_notes += [
             f"{header!r} goes to the language model alone: its cells are not that field's values."
             for header in self._free_text
@@ -181,9 +180,6 @@ class UserTable:
                 "in all. A paired test needs it for everyone: fill it in, or leave those rows out with `where=`."
             )
         return header, probabilities
-
-    def _names_the_id(self, expression: str) -> bool:
-        return self._id is not None and self._id.lower() in expression.lower()
 
     def _column(self, header: str) -> pl.Series:
         return self._whole.cells[header].gather(self.intake.rows)

@@ -40,7 +40,7 @@ def test_the_id_comes_back_in_the_predictions_and_in_no_other_result(tmp_path):
     assert as_json("rescore", tmp_path / "r") == summary
     assert read_csv(tmp_path / "r" / "predictions.csv") == predictions
     for path in (tmp_path / "r").iterdir():
-        if path.name not in ("predictions.csv", "cases.npz", "run.json"):
+        if path.name not in ("predictions.csv", "cases.npz"):
             assert not [row for row in ROWS if row["MRN"][1:] in path.read_text(encoding="utf-8")], path.name
 
 

@@ -46,13 +46,14 @@ def test_the_language_model_is_told_no_other_population_and_no_prevalence(bundle
     planned = evaluate(model=model, test=TABLE, limit=1, about=about, strategy=strategy, llm="a", dry_run=True)
     request = json.dumps(planned.first_request)
     assert (about or "referred for invasive coronary angiography") in request
-    assert "1980s" not in request
+    assert "55%" not in request
     assert "of whom had" not in request
 
 
 def test_a_sites_gate_asks_about_those_whom_its_own_cuts_leave_uncertain(bundle):
     model = calibrate(bundle, take_in(read_table(TABLE), bundle.schema, purpose="test").cohort)
-    cases = evaluate(model=model, test=pl.DataFrame(invented_patients(200, seed=3))).run.cases
+    untested = pl.DataFrame(invented_patients(200, seed=3)).drop("exercise_angina", "st_depression", "st_slope")
+    cases = evaluate(model=model, test=untested).run.cases
     is_between = (cases.served >= model.cuts.unlikely_below) & (cases.served <= model.cuts.likely_above)
     assert 0 < is_between.sum() < len(cases)
     assert cases.uncertain.tolist() == is_between.tolist()

@@ -22,7 +22,7 @@ def evaluations():
 @pytest.mark.parametrize("name", ["methods.txt", "roc.svg", "predictions.csv", "report.html"])
 def test_an_edited_result_is_kept_by_rescore_and_stops_a_new_run(evaluations, tmp_path, name):
     folder = evaluations[0].save(tmp_path / "run")
-    ours = (folder / name).read_bytes()
+    ours = rescore(folder).files()[name]
     (folder / name).write_text("mine")
     for _ in range(2):
         assert rescore(folder).kept_files == [f"Your {name} is kept, and the new one is heartfuse-{name}."]

@@ -151,6 +151,8 @@ def test_runs_and_caches_are_private_and_hold_no_key(endpoint, small, tmp_path, 
         server.url,
         "-o",
         tmp_path / "r",
+        "--fail-under",
+        "accuracy=0",
         env={"OPENAI_LOG": "debug"},
     )
     assert (done.returncode, key in done.stdout + done.stderr) == (0, False)
@@ -233,7 +235,7 @@ def test_an_edited_prompt_is_compared_with_the_first_on_the_same_patients(endpoi
     assert len(comparison["flipped"]) == comparison["n"] == first["n"]
     assert load_run(tmp_path / "first").manifest.prompts_sha256 != load_run(tmp_path / "second").manifest.prompts_sha256
     assert (
-        "loses to the first by more than chance"
+        "“second” loses to “first” by more than chance"
         in heartfuse("compare", tmp_path / "first", tmp_path / "second", "--system", "llm").stdout
     )
 
