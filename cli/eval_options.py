@@ -1,7 +1,5 @@
 """Options of the commands that evaluate: whom to ask and how, and which patients to hold out."""
 
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -189,10 +187,3 @@ class SelectingCommand(TyperCommand):
 def options_given(command: typer.Context) -> dict[str, Any]:
     """Every option of a `SelectingCommand` but --json, as keywords of `evaluate`."""
     return {name: value for name, value in (command.params | command.obj).items() if name != "as_json"}
-
-
-def with_design_options(command: Callable[..., None]) -> Callable[..., None]:
-    own = list(inspect.signature(command).parameters.values())[:-1]
-    signature = inspect.Signature([*own, *inspect.signature(_selection).parameters.values()])
-    vars(command)["__signature__"] = signature
-    return command

@@ -86,8 +86,11 @@ class UserTable:
         if self._context:
             shared, withheld = shareable_context(self._whole, self._context, self._selection.trust)
         caveats = [*self.intake.cohort_findings, *withheld]
-        reading_notes = [each.text for each in self.intake.findings if each not in caveats and each.kind != "left_out"]
-        reading_notes += [str(step) for step in self.intake.left_out if not self._selection.names_the_id(step.condition)]
+        others = [each for each in self.intake.findings if each not in caveats and each.kind != "left_out"]
+        reading_notes = [each.text for each in others if self._id not in each.columns]  # they may quote a cell
+        reading_notes += [
+            str(step) for step in self.intake.left_out if not self._selection.names_the_id(step.condition)
+        ]
         reading_notes += [
             f"{header!r} goes to the language model alone: its cells are not that field's values."
             for header in self._free_text

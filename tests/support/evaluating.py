@@ -37,6 +37,17 @@ def write_csv(path, rows):
     return path
 
 
+def figures_in_the_manual(column):
+    """One column of the table on the manual's page about evaluation: each system's AUC and Brier score."""
+    page = (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text(encoding="utf-8")
+    rows = [line.split("|")[1:-1] for line in page.partition("| System |")[2].partition("\n\n")[0].splitlines()[2:]]
+    return {row[0].strip(" `"): tuple(map(float, row[column].split(","))) for row in rows if row[column].strip()}
+
+
+def auc_and_brier(summary, system):
+    return tuple(summary["systems"][system][metric]["value"] for metric in ("auc", "brier"))
+
+
 def invented_patients(count, seed=0):
     """Patients in the embedded fields who are in no public table."""
     generator, schema, rows = np.random.default_rng(seed), uci_cohort().schema, []

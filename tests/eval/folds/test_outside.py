@@ -16,9 +16,9 @@ from heartfuse.models.errors import InputError
 from heartfuse.models.scoring import FusionRule
 from heartfuse.server.stdio import serve_command
 from heartfuse.tools import score_patient
-from support import BARE_PATIENT, need_module, run_heartfuse, shared_file
+from support import BARE_PATIENT, ROOT, need_module, run_heartfuse, shared_file
 from support.endpoint import patient_text
-from support.evaluating import as_json, invented_patients, read_csv, write_csv
+from support.evaluating import as_json, auc_and_brier, figures_in_the_manual, invented_patients, read_csv, write_csv
 
 
 def figure(summary, system, metric="auc"):
@@ -37,6 +37,12 @@ class TestTehran:
         assert not imported & {"sklearn", "scipy", "joblib", "xgboost", "pandas", "openai", "mcp"}
         summary = json.loads(done.stdout)
         assert (summary["n"], summary["setting"], summary["failures"]) == (303, "angiography", 0)
+        assert len(figures_in_the_manual(2)) == 7
+        for system, figures in figures_in_the_manual(2).items():
+            assert auc_and_brier(summary, system) == pytest.approx(figures, abs=0.00055), system
+        for page in ("own-site.md", "tutorial-researcher.md"):
+            headline = summary["conclusion"].partition(". ")[0]
+            assert f"> {headline}." in (ROOT / "docs" / page).read_text(encoding="utf-8")
         assert "model-labelled" in summary["notes"][0]
         assert "10.24432/C5Q31T" in summary["notes"][1]
 

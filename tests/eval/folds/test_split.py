@@ -13,7 +13,15 @@ from heartfuse.models.errors import InputError
 from heartfuse.models.uci.embedded import UCI_TABLE
 from support import need_module, run_heartfuse, shared_file
 from support.endpoint import patient_text, says
-from support.evaluating import as_json, heartfuse, invented_patients, read_csv, write_csv
+from support.evaluating import (
+    as_json,
+    auc_and_brier,
+    figures_in_the_manual,
+    heartfuse,
+    invented_patients,
+    read_csv,
+    write_csv,
+)
 
 OUTCOMES = st.lists(st.integers(0, 1), min_size=6, max_size=200).map(np.array)
 
@@ -59,9 +67,8 @@ class TestTheEmbeddedPatients:
         assert summary["comparisons"]["fused - ensemble"]["auc"]["low"] > 0
         assert summary["setting"] == "angiography"
         assert {"guideline", "esc_2019", "diamond_forrester"} <= summary["systems"].keys() - {"served"}
-        # A bias that was found at three hospitals need not hold at the fourth.
-        better_part = summary["systems"]["llm" if method == "10-fold" else "fused"]["auc"]["value"]
-        assert summary["systems"]["fitted"]["auc"]["value"] >= better_part - 0.005
+        for system, figures in figures_in_the_manual(3 if method == "10-fold" else 4).items():
+            assert auc_and_brier(summary, system) == pytest.approx(figures, abs=0.002), system
         assert "model-labelled" in summary["notes"][0]
         sizes = {name: group["n"] for name, group in summary["subgroups"].items()}
         assert {"Sex: female": 194, "Age: under 50": 292, "Hospital: va": 200}.items() <= sizes.items()
