@@ -133,7 +133,7 @@ class TableScorer:
         if table.errors:
             rows = np.flatnonzero(np.isin(table.lines, list(table.errors)))
             errors.scatter(rows, pl.Series([table.errors[line] for line in table.lines[rows]]))
-        accepted = np.flatnonzero(errors.is_null().to_numpy())
+        accepted = np.flatnonzero(errors.is_null().to_numpy()) if errors.count() else np.arange(len(table))
         warnings = [
             *([(_SHORT_ROW, np.isin(table.lines, table.too_short))] if table.too_short else []),
             *table.warnings,
@@ -146,9 +146,7 @@ class TableScorer:
             said = said and said.take(accepted)
             warned = [(text, np.flatnonzero(is_so[accepted])) for text, is_so in warnings]
             scores, priorities[accepted], verdict_notes = _scores(self._bundle, rows, said, warned)
-            results = pl.DataFrame(
-                {name: scores.get(name, _blank(kind, len(rows))) for name, kind in results.schema.items()}
-            )
+            results = pl.DataFrame({name: scores[name] for name in results.columns})
             notes += verdict_notes
         if len(accepted) < len(table):  # a row that has an error has nothing else
             positions = np.full(len(table), len(accepted))
@@ -183,23 +181,21 @@ def _scores(
         scores["llm_probability"] = pl.Series(final, nan_to_null=True)
         scores["disagree"] = pl.Series(either_disagrees(served, pooled, final)).set(pl.Series(np.isnan(final)), None)
     assessed = triage(bundle, rows, steps, fused)
-    warnings = [(each.rows, pl.Series(each.texts).gather(each.text_of_row)) for each in assessed.row_warnings()]
+    warnings = [(each.rows, pl.Series(each.texts)[each.text_of_row]) for each in assessed.row_warnings()]
     warnings += [(warned, pl.repeat(text, len(warned), eager=True)) for text, warned in table_warnings]
     scores["probability"] = pl.Series(assessed.probabilities)
     scores["served_probability"] = pl.Series(assessed.served)
-    scores["verdict"] = _VERDICTS.gather(assessed.verdicts)
+    scores["verdict"] = _VERDICTS[assessed.verdicts]
+    scores["error"] = join_by_row([], len(rows))
+    scores["rank"] = scores["error"].cast(pl.Int64)
     scores["warnings"] = join_by_row(warnings, len(rows))
     if assessed.categories is not None and (next_tests := assessed.next_tests) is not None:
-        scores["category"] = _CATEGORIES.gather(assessed.categories)
+        scores["category"] = _CATEGORIES[assessed.categories]
         scores["ensemble_probability"] = pl.Series(assessed.ensemble_probabilities)
-        scores["next_test"] = _TESTS.gather(next_tests)
+        scores["next_test"] = _TESTS[next_tests]
     verdicts = [VERDICTS_OR_NONE[at] for at in np.flatnonzero(np.bincount(assessed.verdicts))]
     notes = [note for verdict in verdicts for note in verdict_warnings(bundle, verdict, is_fused=said is not None)]
     return scores, assessed.priorities, notes
-
-
-def _blank(kind: pl.DataType, rows: int) -> pl.Series:
-    return pl.Series(dtype=kind).clear(rows)
 
 
 def _ranked(blocks: list[ScoredBlock]) -> Iterator[ScoredBlock]:

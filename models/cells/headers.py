@@ -66,13 +66,15 @@ def field_columns(headers: Sequence[str], schema: Schema, *, strict: bool = True
     """The header of each field that the table has. Unless `strict`, the first of two for one field is taken."""
     keys = {header: header_key(header) for header in headers}
     aliases = {alias for field in schema.fields for alias in field.aliases}
+    taken = {*aliases, *schema.names}
     columns: dict[str, str] = {}
     for field in schema.fields:
-        taken = {*aliases, *schema.names, *columns.values()} - {*field.aliases} - ({field.name} - aliases)
-        own_keys = [header_key(name) for name in _names(field)]
-        possible = [
-            header for header in headers if header not in taken and any(key in keys[header] for key in own_keys)
-        ]
+        own = {*field.aliases} | ({field.name} - aliases)
+        free = [header for header in headers if header in own or header not in taken]
+        holds_name = _any_name(*_names(field)).search
+        possible = [header for header in free if holds_name(keys[header])]
+        if not possible:
+            continue
         found = headers_for(possible, field.name, _names(field))
         found = found or [header for header in possible if _describes(header, field)]
         if len(found) > 1 and strict:
@@ -82,6 +84,7 @@ def field_columns(headers: Sequence[str], schema: Schema, *, strict: bool = True
             )
         if found:
             columns[field.name] = found[0]
+            taken.add(found[0])
     return columns
 
 
@@ -137,6 +140,11 @@ def lookalikes(headers: Sequence[str], schema: Schema, columns: Mapping[str, str
 
 def _names(field: Field) -> list[str]:
     return [field.name, field.title, *field.aliases]
+
+
+@lru_cache(512)
+def _any_name(*names: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(header_key, names)))
 
 
 def _words(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -41,6 +42,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+@lru_cache(4096)
 def cell_key(cell: str) -> str:
     """The same for every way to write one code or word: `1` and `1.0`, `Flat` and `flat`."""
     if is_number(cell) and "," not in cell:
@@ -50,6 +52,10 @@ def cell_key(cell: str) -> str:
 
 def distinct_cells(column: pl.Series) -> tuple[list[str | None], Ints]:
     """The different cells, with None last, and each row's position among them."""
+    if len(column) <= _SAMPLE_ROWS:  # here each call into Polars costs more than all of the work
+        every = column.to_list()
+        positions = {cell: at for at, cell in enumerate([*sorted(set(every) - {None}), None])}
+        return list(positions), np.array([positions[cell] for cell in every], np.int32)
     cells = column.head(_SAMPLE_ROWS).unique().drop_nulls().sort()  # mostly all of them, which spares a pass
     coded = column.cast(pl.Enum(cells), strict=False)
     if coded.null_count() > column.null_count():

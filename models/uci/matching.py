@@ -14,7 +14,8 @@ _MATCH_BITS = 12
 """It takes 10 bits to pick one patient of 920. A complete row has about 32."""
 _EDIT_BITS = 5
 """The price of a value that differs."""
-_SAME = 1e-4
+_DECIMALS = 4
+_SAME = 10**-_DECIMALS
 _SHARED_GAP_BITS = 3
 _MARGIN_BITS = 3
 """What a match among strangers needs beyond the luck of the table."""
@@ -37,9 +38,10 @@ def recorded_rows(patients: Ints) -> Floats:
     return np.where(patients[:, None] >= 0, uci_cohort().rows[patients], np.nan)
 
 
-def match_patients(rows: Floats) -> Ints:
-    """The patient of each of these distinct rows, or -1. All are -1 unless ten patients are beyond doubt."""
-    bits = _evidence(rows)
+def match_patients(rows: Floats, bits: Floats) -> Ints:
+    """The patient of each of these distinct rows by their `evidence`, or -1. All are -1 unless ten are beyond doubt."""
+    if (bits.max(axis=1) >= _MATCH_BITS).sum() < FEWEST_PATIENTS:
+        return np.full(len(rows), -1)
     gaps = np.isnan(rows) & ~np.isnan(rows).all(axis=0)
     # Shared gaps choose among patients, but are too common to prove a match.
     ranks = bits + _SHARED_GAP_BITS * (gaps.astype(np.float32) @ np.isnan(uci_cohort().columns))
@@ -60,10 +62,10 @@ def lone_match_bits(row_count: int) -> float:
     return _LONE_MATCH_BITS + float(np.log2(row_count))
 
 
-def exact_patients(rows: Floats, has_column: Bools, fewest_bits: float) -> Ints:
+def exact_patients(rows: Floats, bits: Floats, has_column: Bools, fewest_bits: float) -> Ints:
     """The patient whose record each row is, or -1. Its gaps must be blank too, or filled as a public copy's are."""
     record_bits = bits_of_records(has_column)
-    found, patients = np.nonzero(_evidence(rows) >= np.maximum(record_bits, fewest_bits) - _SAME)
+    found, patients = np.nonzero(bits >= (np.maximum(record_bits, fewest_bits) - 10 * _SAME).astype(np.float32))
     filled = np.isnan(uci_cohort().rows[patients]) & ~np.isnan(rows[found])
     is_exact = (is_published(rows[found], patients, filled) == filled).all(axis=1)
     exact = np.full(len(rows), -1)
@@ -85,14 +87,16 @@ def tell_twins_apart(patients: Ints) -> None:
             patients[np.flatnonzero(patients == first)[1:2]] = patient
 
 
-def _evidence(rows: Floats) -> Floats:
+def evidence(rows: Floats) -> Floats:
     """For each row and each patient: the bits of the values that agree, less a price for each that does not."""
     total = np.zeros((len(rows), len(uci_cohort())), np.float32)
-    for column, recorded, bits in zip(rows.T, uci_cohort().columns, _rarity(), strict=True):
-        values, positions = np.unique(column, return_inverse=True)
-        if not np.isnan(values).all():
-            apart = np.abs(values[:, None] - recorded)
-            total += (bits * (apart <= _SAME) - _EDIT_BITS * (apart > _SAME)).astype(np.float32)[positions]
+    for column, recorded, bits in zip(rows.round(_DECIMALS).T, uci_cohort().columns, _rarity(), strict=True):
+        if not np.isnan(column).all():
+            values, positions = np.unique(column, return_inverse=True)
+            prices = np.where(np.isnan(recorded), 0, -_EDIT_BITS).astype(np.float32)
+            by_value = np.where(values[:, None] == recorded, bits.astype(np.float32), prices)
+            by_value[np.isnan(values)] = 0
+            total += by_value[positions]
     return total
 
 

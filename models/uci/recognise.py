@@ -25,6 +25,7 @@ from .matching import (
     FEWEST_PATIENTS,
     bits_of_records,
     differs,
+    evidence,
     exact_patients,
     lone_match_bits,
     match_patients,
@@ -56,23 +57,25 @@ def find_copy(
         return None
     first, positions = distinct
     rows = _decoded(cells[first], measured, {})
-    patients = match_patients(rows)
+    bits = evidence(rows)
+    patients = match_patients(rows, bits)
     are_few = bool((patients < 0).all())
     if are_few:
-        if (_lone_patients(rows, measured, len(columns), _BITS_IN_CODED_FIELDS) < 0).all():
+        if (_lone_patients(rows, bits, measured, len(columns), _BITS_IN_CODED_FIELDS) < 0).all():
             return None
         for coding in known_codings():
             codes = {name: read_codes(name, column, coding) for name, column in coded.items()}
-            exact = _lone_patients(_decoded(cells[first], columns, codes), columns, len(columns))
-            patients = np.where(patients < 0, exact, patients)
+            rows = _decoded(cells[first], columns, codes)
+            patients = np.where(patients < 0, _lone_patients(rows, evidence(rows), columns, len(columns)), patients)
     codes = _learnt_codes(coded, patients[positions], stated)
     rows = _decoded(cells[first], columns, codes)
-    patients = (_lone_patients(rows, columns, len(columns)) if are_few else _patients_despite_changes(rows))[positions]
+    patients = _lone_patients(rows, evidence(rows), columns, len(columns)) if are_few else _despite_changes(rows)
+    patients = patients[positions]
     if (patients < 0).all():
         return None
     tell_twins_apart(patients)
-    bits = bits_of_records(np.isin(uci_schema().names, list(columns)))[patients[patients >= 0]]
-    is_certain = not are_few or bool(bits.max() >= lone_match_bits(len(first)))
+    record_bits = bits_of_records(np.isin(uci_schema().names, list(columns)))[patients[patients >= 0]]
+    is_certain = not are_few or bool(record_bits.max() >= lone_match_bits(len(first)))
     keeps_fills = np.array([columns.get(name) in {*stated, *as_given} for name in uci_schema().names])
     copy = Copy(columns, codes, patients, rows[positions], keeps_fills, is_certain)
     return _with_outcome(copy, cells.head(_MOST_DISTINCT_ROWS).drop(columns.values()), target)
@@ -88,11 +91,11 @@ def _shape(field: Field) -> tuple[bool, list[str]]:
     return field.is_numeric, [level.name for level in field.levels]
 
 
-def _lone_patients(rows: Floats, compared: Collection[str], column_count: int, bits_to_come: float = 0) -> Ints:
+def _lone_patients(rows: Floats, bits: Floats, compared: Collection[str], column_count: int, bits_to_come: float = 0) -> Ints:
     """Exact matches on the compared fields. In a few rows that have every column, even a sparse record counts."""
     is_excerpt = len(rows) < FEWEST_PATIENTS and column_count == len(uci_schema().fields)
     fewest_bits = 0 if is_excerpt else lone_match_bits(len(rows)) - bits_to_come
-    return exact_patients(rows, np.isin(uci_schema().names, list(compared)), fewest_bits)
+    return exact_patients(rows, bits, np.isin(uci_schema().names, list(compared)), fewest_bits)
 
 
 def _learnt_codes(coded: dict[str, pl.Series], patients: Ints, stated: Collection[str]) -> dict[str, EncodedCells]:
@@ -106,12 +109,14 @@ def _learnt_codes(coded: dict[str, pl.Series], patients: Ints, stated: Collectio
     return {name: learn_codes(name, column, coding, votes[name]) for name, column in coded.items()}
 
 
-def _patients_despite_changes(rows: Floats) -> Ints:
+def _despite_changes(rows: Floats) -> Ints:
     """Matches on every field, leaving out those that the user or the copy changed in most rows."""
     is_numeric = [field.is_numeric for field in uci_schema().fields]
-    recorded = recorded_rows(match_patients(np.where(is_numeric, rows, np.nan)))
+    measured = np.where(is_numeric, rows, np.nan)
+    recorded = recorded_rows(match_patients(measured, evidence(measured)))
     is_changed = 2 * differs(rows, recorded).sum(axis=0) > (~np.isnan(rows + recorded)).sum(axis=0)
-    return match_patients(np.where(is_changed, np.nan, rows))
+    unchanged = np.where(is_changed, np.nan, rows)
+    return match_patients(unchanged, evidence(unchanged))
 
 
 def _with_outcome(copy: Copy, others: pl.DataFrame, target: str | None) -> Copy:
@@ -134,7 +139,7 @@ def _with_outcome(copy: Copy, others: pl.DataFrame, target: str | None) -> Copy:
 def _distinct(cells: pl.DataFrame, headers: list[str]) -> tuple[Ints, Ints] | None:
     """The first of each set of rows that are alike in these columns, and each row's set. None if they are too many."""
     compared = pl.DataFrame([cells[header] for header in headers])
-    if compared.head(2 * _MOST_DISTINCT_ROWS).n_unique() > _MOST_DISTINCT_ROWS:  # the first rows mostly settle it
+    if compared.head(2 * _MOST_DISTINCT_ROWS).hash_rows().n_unique() > _MOST_DISTINCT_ROWS:  # they mostly settle it
         return None
     _, first, positions = np.unique(compared.hash_rows().to_numpy(), return_index=True, return_inverse=True)
     order = first.argsort()

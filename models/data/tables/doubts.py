@@ -13,6 +13,7 @@ from ...cells import (
     cell_key,
     coding_choices,
     decimal_marks,
+    distinct_cells,
     header_key,
     is_number,
     listed,
@@ -34,9 +35,10 @@ _BY_CODING = "A JSON file for `coding=` can also say what each cell means."
 
 def table_unit(field: Field, column: pl.Series) -> str | None:
     """Which of the field's other units the column is in, where its numbers are far too large for the field's own."""
-    median = column.cast(pl.Float64, strict=False).fill_nan(None).median() if field.table_units else None
-    if not isinstance(median, float):
+    values = numbers(column) if field.table_units else np.empty(0)
+    if np.isnan(values).all():
         return None
+    median = np.median(values[~np.isnan(values)])
     low, high = field.limits
     return next((unit for unit, factor in field.table_units.items() if low <= median * factor <= high < median), None)
 
@@ -138,15 +140,15 @@ def thousands_doubt(field: Field, table: Table, header: str) -> str | None:
     if field.limits[1] <= _WIDE_SCALE or header not in table.original:
         return None
     column = table.cells[header]
-    doubtful = column.filter(column.str.contains(r"^[1-9]\d{0,2}\.\d{3}$") & (column == table.original[header]))
-    if doubtful.is_empty():
+    is_doubtful = column.str.contains(r"^[1-9]\d{0,2}\.\d{3}$") & (column == table.original[header])
+    if not is_doubtful.any():
         return None
     marks = decimal_marks([table.original[header]]) or decimal_marks(table.original)
     if marks == {"."} or not (marks or table.has_semicolons):
         return None
     source = _as_sql(header)
     return (
-        f"The column {header!r} holds {doubtful[0]}, whose point could be a decimal one or mark thousands. Give "
+        f"The column {header!r} holds {column.filter(is_doubtful)[0]}, whose point could be a decimal one or mark thousands. Give "
         f"""`map="{field.name}={source}"` for a decimal, or `map="{field.name}=REPLACE({source}, '.', '')"` if not."""
     )
 
@@ -195,13 +197,15 @@ def describe_bare_codes(codes: dict[str, list[str]], fields: list[Field]) -> str
 def unreadable_doubt(encoder: CellEncoder, column: pl.Series) -> str | None:
     """Words that the field cannot read, in most of a column that the table could be scored without."""
     field = encoder.field
-    words = column.filter(column.cast(pl.Float64, strict=False).is_null()) if field.is_numeric else column
-    counts = _counts(words)
+    is_word = np.isnan(numbers(column)) if field.is_numeric else np.ones(len(column), bool)
+    if field.required or is_word.sum() == column.null_count():
+        return None
+    counts = _counts(column.filter(is_word) if field.is_numeric else column)
     refused = [cell for cell in counts if not cell.startswith("#") and encoder.refuses(cell)]  # as in #VALUE!
     refused = [cell for cell in refused if not encoder.is_past_limits(cell)]
     rows = sum(counts[cell] for cell in refused)
     is_unreadable = rows == column.count() or (rows >= ENOUGH_CELLS and 2 * rows > column.count())
-    if field.required or not rows or not is_unreadable:
+    if not rows or not is_unreadable:
         return None
     return (
         f"The column {column.name!r} holds {listed(refused, 4)}, but {field.name} must be {field.allowed}. "
@@ -211,4 +215,6 @@ def unreadable_doubt(encoder: CellEncoder, column: pl.Series) -> str | None:
 
 def _counts(column: pl.Series) -> dict[str, int]:
     """How often each cell occurs, the commonest first."""
-    return dict(column.drop_nulls().alias("cell").value_counts().sort("count", "cell", descending=[True, False]).rows())
+    cells, positions = distinct_cells(column)
+    counts = np.bincount(positions, minlength=len(cells))[:-1]
+    return {str(cells[at]): int(counts[at]) for at in np.argsort(-counts, kind="stable")}

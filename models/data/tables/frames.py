@@ -124,7 +124,7 @@ def typed_table(names: Sequence[str], columns: Sequence[pl.Series], start: int =
     headers = column_names([name.strip() for name in names])
     original = pl.DataFrame(dict(zip(headers, map(_as_text, columns), strict=True)))
     typed_by_hand = [header for header, column in zip(headers, columns, strict=True) if not _is_plain(column)]
-    cells = original.with_columns(tidied(original.select(typed_by_hand)))
+    cells = original.with_columns(tidied(original.select(typed_by_hand))) if typed_by_hand else original
     end = start + len(original)
     return Table(cells, np.arange(start, end) + 1, original, counted_in="row", share_read=end / total if total else 1)
 
@@ -138,7 +138,7 @@ def _is_plain(column: pl.Series) -> bool:
 
 def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String)
+        return pl.Series(column.name, column.to_numpy(), nan_to_null=True).cast(pl.String)
     if column.dtype.is_nested() or isinstance(column.dtype, pl.Object | pl.Binary | pl.Duration):
         return _texts(column.to_list())
     return column.cast(pl.String)
@@ -153,8 +153,8 @@ def _from_pandas(column: "pd.Series[Any]") -> pl.Series:
     except TypeError:  # lists and dicts cannot be hashed
         return _texts(None if is_gap else value for value, is_gap in zip(column, column.isna(), strict=True))
     values = distinct.tolist()
-    texts = pl.Series(values, dtype=pl.String) if set(map(type, values)) == {str} else _texts(values)
-    return texts.extend_constant(None, 1).gather(positions)  # a gap's position is -1
+    texts = values if set(map(type, values)) == {str} else map(_text, values)
+    return pl.Series([*texts, None], dtype=pl.String)[positions]  # a gap's position is -1
 
 
 def _texts(values: Iterable[object]) -> pl.Series:

@@ -61,7 +61,8 @@ def encode_rows(table: Table, interpretation: Interpretation) -> Encoded:
 
 def join_by_row(parts: list[RowTexts], rows: int) -> pl.Series:
     """Texts for some of the rows, joined into one for each row, or null."""
-    joined = pl.repeat(None, rows, dtype=pl.String, eager=True)
+    joined = pl.Series([None], dtype=pl.String).new_from_index(0, rows)
     for positions, texts in parts:
-        joined.scatter(positions, (joined.gather(positions) + " " + texts).fill_null(texts))
+        earlier = joined[positions]
+        joined.scatter(positions, (earlier + " " + texts).fill_null(texts) if earlier.count() else texts)
     return joined
