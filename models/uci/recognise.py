@@ -91,7 +91,9 @@ def _shape(field: Field) -> tuple[bool, list[str]]:
     return field.is_numeric, [level.name for level in field.levels]
 
 
-def _lone_patients(rows: Floats, bits: Floats, compared: Collection[str], column_count: int, bits_to_come: float = 0) -> Ints:
+def _lone_patients(
+    rows: Floats, bits: Floats, compared: Collection[str], column_count: int, bits_to_come: float = 0
+) -> Ints:
     """Exact matches on the compared fields. In a few rows that have every column, even a sparse record counts."""
     is_excerpt = len(rows) < FEWEST_PATIENTS and column_count == len(uci_schema().fields)
     fewest_bits = 0 if is_excerpt else lone_match_bits(len(rows)) - bits_to_come

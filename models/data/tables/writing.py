@@ -49,5 +49,6 @@ def _defused(column: pl.Series, marks: list[str]) -> pl.Series | None:
     """The column with an apostrophe before each formula; None if it has none."""
     cells = column.cast(pl.String)
     rows = reduce(or_, map(cells.str.starts_with, marks)).arg_true()
-    rows = rows.filter(~cells.gather(rows).str.contains(_HARMLESS))
-    return cells.clone().scatter(rows, "'" + cells.gather(rows)) if len(rows) else None
+    if len(rows):
+        rows = rows.filter(~cells[rows].str.contains(_HARMLESS))
+    return cells.clone().scatter(rows, "'" + cells[rows]) if len(rows) else None
