@@ -39,6 +39,8 @@ def on_the_prior(intake):
         ("N", "Y", {"levels": {"1": 0.6, "0": 0}}),
         ("2", "1", {"levels": {"1.0": 0.6}}),
         ("2", "1", {"points": [[1, 0.6], [2, 0]]}),
+        ("nein", "ja", YES_OR_NO),
+        ("N", "F", {"levels": {"F": 0.6}}),
         ("F", "M", {"levels": {"m": 0.6}}),
         ("never", "Ex smoker", {"levels": {"ex_smoker": 0.6}}),
     ],
@@ -102,6 +104,12 @@ def test_what_cannot_be_used_is_told_of(fields, named):
 def test_a_prior_that_does_not_fit_is_refused_with_the_fix(fields, message):
     with pytest.raises(InputError, match=message):
         taken_in(fields)
+
+
+def test_rare_levels_that_are_pooled_take_their_patients_mean():
+    table = TABLE.with_columns(Ward=np.repeat(["North", "South", "East", "West"], [27, 27, 4, 2]))
+    intake = taken_in({"Ward": {"levels": {"South": 0.2, "East": 0.9}}}, table)
+    assert intake.prior.fields["ward"].levels == pytest.approx({"North": 0, "South": 0.2, "other": 0.6})
 
 
 def test_labels_units_and_limits_reach_the_schema():
