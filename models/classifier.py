@@ -11,20 +11,21 @@ import numpy as np
 import polars as pl
 from joblib import parallel_config
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .arrays import Floats
 from .bundle import EMBEDDED_BUNDLE, SCHEMA_FILE, Bundle, load_bundle, save_bundle
-from .cells import CellEncoder, field_columns, listed, unknown_as_null
+from .classifier_input import as_array, as_series, is_frame, without_guessed_limits, without_new_categories
 from .data import Table, as_own_cohort, encode_rows, interpret, prior_by_header, read_table, take_in
-from .data.tables import is_pandas
+from .data.tables import repair_copy
 from .errors import InputError
 from .extras import explaining_missing_libraries
-from .prior import FieldPrior, Prior, PriorSource, read_prior
-from .schema import Cohort, Field, Schema, Setting
+from .prior import Prior, PriorSource, read_prior
+from .schema import Cohort, Schema, Setting
 from .training import DEFAULT_RECIPE, LARGE_COHORT, find_recipe, fit_bundle, train_bundle
+from .uci import has_uci_fields
 
 _PLAIN_OUTCOMES = [("0", "1"), ("0.0", "1.0"), ("-1", "1"), ("-1.0", "1.0"), ("false", "true"), ("no", "yes")]
 """The pairs of labels whose second plainly means that the outcome is present."""
@@ -190,22 +191,23 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A frame or an array, after scikit-learn's checks."""
-        if not _is_frame(X):
-            X = _as_array(X, ensure_all_finite=False, ensure_min_samples=2 if reset else 1, estimator=self)
+        data = X
+        if not is_frame(X):
+            data = as_array(X, ensure_all_finite=False, ensure_min_samples=2 if reset else 1, estimator=self)
         if reset or not self._is_loaded:  # a loaded model finds its fields among any columns
-            validate_data(self, X, reset=reset, skip_check_array=True)
-        return X
+            validate_data(self, data, reset=reset, skip_check_array=True)
+        return data
 
     @property
     def _is_loaded(self) -> bool:
         return not hasattr(self, "n_features_in_")
 
     def _read(self, data: Any) -> Table:
-        if _is_frame(data) and (self._is_loaded or hasattr(self, "feature_names_in_")):
+        if is_frame(data) and (self._is_loaded or hasattr(self, "feature_names_in_")):
             return read_table(data)
         array = np.asarray(data)
         names = self._names_of_columns(array.shape[1], self.bundle_.schema) if self._is_loaded else self._columns_
-        return read_table(pl.DataFrame([_as_series(*column) for column in zip(names, array.T, strict=True)]))
+        return read_table(pl.DataFrame([as_series(*column) for column in zip(names, array.T, strict=True)]))
 
     def _names_of_columns(self, width: int, schema: Schema | None, prior: Prior | None = None) -> list[str]:
         """Where the data has none, the columns are a schema's first fields, or a prior's, or x0, x1 and so on."""
@@ -229,7 +231,7 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
     def _read_outcomes(self, y: Any, rows: int) -> pl.Series:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        labels = column_or_1d(_as_array(y, ensure_2d=False, input_name="y"), warn=True)
+        labels = column_or_1d(as_array(y, ensure_2d=False, input_name="y"), warn=True)
         check_consistent_length(np.empty(rows), labels)
         check_classification_targets(labels)
         self.classes_, positions, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -292,9 +294,11 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
     def _encode(self, table: Table) -> Floats:
         schema = self.bundle_.schema
         if self._is_inferred_:
-            table = _without_new_categories(table, schema)
-            schema = _without_guessed_limits(schema, self.bundle_.card.provenance.prior)
-        encoded = encode_rows(table, interpret(table, schema, copy=None if self._is_inferred_ else ...))
+            table = without_new_categories(table, schema)
+            schema = without_guessed_limits(schema, self.bundle_.card.provenance.prior)
+        elif has_uci_fields(schema):
+            table = repair_copy(table)
+        encoded = encode_rows(table, interpret(table, schema))
         for refused in encoded.refusals:
             raise InputError(f"X, {table.place(refused.rows[0])}, column {refused.header!r}: {refused.messages[0]}")
         return encoded.rows
@@ -303,46 +307,3 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.random_state, int | np.integer):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(_SEEDS - 1))
-
-
-def _is_frame(data: Any) -> bool:
-    return is_pandas(data) or isinstance(data, pl.DataFrame)
-
-
-def _as_array(values: Any, **checks: Any) -> Any:
-    """scikit-learn's checks, with text left as it is."""
-    return check_array(values, dtype=None, **checks)  # pyright: ignore[reportArgumentType]
-
-
-def _as_series(name: str, values: np.ndarray) -> pl.Series:
-    if values.dtype.kind in "biuf":
-        return pl.Series(name, values.astype(values.dtype.newbyteorder("=")))
-    is_gap = [value is None or str(value) in ("nan", "<NA>", "NaT") for value in values]
-    return pl.Series(name, [None if gap else str(value) for value, gap in zip(values, is_gap, strict=True)], pl.String)
-
-
-def _without_new_categories(table: Table, schema: Schema) -> Table:
-    """A rare category is often missing from one fold's training patients, and must not stop a cross-validation."""
-    cells = table.cells
-    for name, header in field_columns(cells.columns, schema).items():
-        field = schema.field(name)
-        if field.is_numeric:
-            continue
-        encoder = CellEncoder(field)
-        values = unknown_as_null(cells[header]).drop_nulls().unique().sort()
-        if new := [value for value in values if np.isnan(encoder.encode_or_nan(value))]:
-            warnings.warn(f"Training never saw {listed(new)} in {header!r}, so it is scored as unknown.", stacklevel=4)
-            cells = cells.with_columns(cells[header].replace(new, None))
-    return replace(table, cells=cells)
-
-
-def _without_guessed_limits(schema: Schema, prior: Prior | None) -> Schema:
-    """Nor must a prior's guess at a limit. A value past it scores as the nearest one in training, as any other does."""
-    if prior is None:
-        return schema
-    fields: list[Field] = []
-    for field in schema.fields:
-        said = prior.fields.get(field.name, FieldPrior())
-        guessed = [side for side in ("low", "high") if getattr(field, side) == getattr(said, side)]
-        fields.append(field.model_copy(update=dict.fromkeys(guessed)))
-    return schema.model_copy(update={"fields": tuple(fields)})

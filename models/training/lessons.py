@@ -73,7 +73,7 @@ def _change(said: Floats, learnt: Floats) -> Change:
     ratio = centred @ learnt / (centred @ centred)
     if abs(ratio - 1) * np.ptp(said) < _NOTABLE_EFFECT or 1 / _NOTABLE_RATIO <= ratio <= _NOTABLE_RATIO:
         return "kept"
-    if ratio < 0:
+    if ratio * np.ptp(said) <= -_NOTABLE_EFFECT:
         return "reversed"
     return "stronger" if ratio > 1 else "weaker"
 

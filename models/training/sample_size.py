@@ -60,7 +60,7 @@ def advise_on_size(cohort: Cohort, held_out: Floats, rivals: Mapping[str, Floats
         margin = Z * math.sqrt(cohort.prevalence * (1 - cohort.prevalence) / people)
         yield (
             f"A prior lets {people:,} patients train a model, but they are too few to measure it closely. Its held-out "
-            f"figures are rough, and so is its average risk: {cohort.prevalence:.0%}, give or take "
+            f"figures and its verdicts are rough, and so is its average risk: {cohort.prevalence:.0%}, give or take "
             f"{100 * margin:.0f} points. Measuring it takes {_ENOUGH_TO_MEASURE} patients with each outcome, "
             f"which is about {needed:,} in all."
         )

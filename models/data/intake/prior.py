@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...cells import cell_key, listed
+from ...cells import cell_key, is_unit, listed, read_heading, unit_factor
 from ...errors import InputError
 from ...prior import FieldPrior, Prior
 from ...schema import Cohort, Field, Outcome, Schema
-from ..tables import Table, encode_rows, interpret
+from ..tables import Table, interpret
 from .prior_curves import ROWS_COMPARED, KnownCells, translate_curve
 
 
@@ -42,7 +42,7 @@ def apply_prior(
         if said.label and header.startswith(field.label):
             field = field.model_copy(update={"label": said.label})
         if field.is_numeric and column.unit_factor() == 1:
-            field = _with_unit(_with_limits(field, said, column, notes), said.unit, column, cohort.schema, notes)
+            field = _with_unit_and_limits(field, said, column, cohort.schema, notes)
         fields[position] = field
     if not any(said.points or said.levels for said in by_name.values()):
         fix = f"Give it points or levels under headers such as {listed(columns.values(), 8)}."
@@ -81,35 +81,39 @@ def _on_missing_columns(prior: Prior, table: Table) -> list[str]:
     return notes
 
 
-def _with_limits(field: Field, said: FieldPrior, column: KnownCells, notes: list[str]) -> Field:
-    """A limit is only a guess, so it is dropped if a patient is past it. One that the field has already stands."""
-    limits: dict[str, float] = {}
-    for side, limit, farthest in (("low", said.low, column.values.min()), ("high", said.high, column.values.max())):
-        if limit is None or getattr(field, side) is not None:
-            continue
-        if farthest < limit if side == "low" else farthest > limit:
-            notes.append(
-                f"The prior's {side} of {limit:g} for {column.header!r} is not used, because the column reaches "
-                f"{farthest:g}. Every value is kept: check those past {limit:g}."
-            )
-        else:
-            limits[side] = limit
-    return field.model_copy(update=limits)
-
-
-def _with_unit(field: Field, unit: str, column: KnownCells, schema: Schema, notes: list[str]) -> Field:
-    """A unit is a guess too, and decides how tables are read. It is dropped if this column would read otherwise."""
-    if field.unit or not unit:
+def _with_unit_and_limits(
+    field: Field, said: FieldPrior, column: KnownCells, schema: Schema, notes: list[str]
+) -> Field:
+    """They are only guesses, so one that the column contradicts is dropped. What the field already has stands."""
+    values = column.values
+    guesses = {"low": said.low, "high": said.high}
+    limits = {side: limit for side, limit in guesses.items() if limit is not None and getattr(field, side) is None}
+    past = {side: values < limit if side == "low" else values > limit for side, limit in limits.items()}
+    fitting = {side: limit for side, limit in limits.items() if not past[side].any()}
+    guessed = field.model_copy(update={"unit": field.unit or said.unit, **fitting})
+    if any(is_past.mean() > 0.5 for is_past in past.values()) or not _reads_the_same(guessed, column, schema):
+        notes.append(f"What the prior gives as the unit or limits of {column.header!r} is not used: it does not fit.")
         return field
-    guessed = field.model_copy(update={"unit": unit})
+    for side in sorted(limits.keys() - fitting.keys()):
+        notes.append(
+            f"The prior's {side} of {limits[side]:g} for {column.header!r} is not used, because the column runs from "
+            f"{values.min():g} to {values.max():g}. Every value is kept: check those past {limits[side]:g}."
+        )
+    return guessed
+
+
+def _reads_the_same(guessed: Field, column: KnownCells, schema: Schema) -> bool:
+    """A field's unit decides how a table is read, and this one must be neither converted nor refused when scored."""
+    if guessed.unit == column.field.unit:
+        return True
+    stated = read_heading(column.header, guessed).unit
+    if stated and is_unit(guessed.unit) and unit_factor(guessed, stated) != 1:
+        return False
     cells = column.cells.head(ROWS_COMPARED)
-    table = Table(cells.to_frame(), np.arange(len(cells)))
     with suppress(InputError):
-        read = encode_rows(table, interpret(table, schema.model_copy(update={"fields": (guessed,)})))
-        if np.allclose(read.rows[:, 0], column.values[:ROWS_COMPARED]):
-            return guessed
-    notes.append(f"The prior's unit {unit!r} is not used, because {column.header!r} does not seem to be in it.")
-    return field
+        interpret(Table(cells.to_frame(), np.arange(len(cells))), schema.model_copy(update={"fields": (guessed,)}))
+        return True
+    return False
 
 
 def _labelled(outcome: Outcome, label: str) -> Outcome:

@@ -119,7 +119,7 @@ def test_labels_units_and_limits_reach_the_schema():
     assert (age.label, age.unit, age.limits) == ("Age at entry", "years", (18, 110))
 
 
-@pytest.mark.parametrize("guess", [{"low": 50}, {"high": 50}, {"unit": "months"}])
+@pytest.mark.parametrize("guess", [{"low": 35}, {"high": 75}, {"high": 5}, {"unit": "months"}, {"unit": "kg"}])
 def test_a_wrong_guess_changes_no_value_now_or_when_the_table_is_scored(guess):
     frame = TABLE.rename({"Age": "Age (years)"})
     intake = taken_in({"Age (years)": AGE | guess}, frame)
@@ -127,3 +127,11 @@ def test_a_wrong_guess_changes_no_value_now_or_when_the_table_is_scored(guess):
     scored = encode_rows(table, interpret(table, intake.cohort.schema))
     assert scored.rows[:, 0].tolist() == intake.cohort.rows[:, 0].tolist() == TABLE["Age"].to_list()
     assert "is not used" in on_the_prior(intake)
+    assert not intake.cohort.schema.fields[0].unit
+
+
+@pytest.mark.parametrize(("header", "unit", "most"), [("cigsPerDay", "cigarettes a day", 40), ("Vessels", "count", 3)])
+def test_a_unit_that_heartfuse_does_not_know_is_kept(header, unit, most):
+    table = TABLE.with_columns((pl.col("Age") % (most + 1)).alias(header))
+    intake = taken_in({header: {"points": [[0, 0], [most, 1]], "unit": unit, "low": 0, "high": 2 * most}}, table)
+    assert intake.cohort.schema.fields[-1].unit == unit
