@@ -114,7 +114,11 @@ class Answers:
         return weighted_mean(np.array(voters), self.accuracy_weights(voters))
 
     def vote(self, role: str) -> dict[str, Floats]:
-        """The systems "llm" and "llm_from_fields" from the models in one role, with each member of a panel."""
+        """The systems "llm" and "llm_from_fields" from the models in one role, with each member of a panel.
+
+        Args:
+            role: As it was given to `Asker.judge`.
+        """
         members = list(self.by_model(role).values())
         systems = {"llm": self.soft_vote(members)}
         if self.has_two_numbers(role):

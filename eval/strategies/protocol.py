@@ -1,4 +1,4 @@
-"""What every strategy does, what it asks through, and how one is run over all of a study's questions."""
+"""What every strategy does, what it asks through, and how one is run over all of an evaluation's questions."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -71,7 +71,12 @@ class Asker:
     log: list[Exchange] = field(default_factory=list[Exchange])
 
     def prompt(self, template: str, **variables: object) -> Prompt:
-        """The system message, and then a template that is given the patient and the schema."""
+        """The system message, and then a template that is given the patient and the schema.
+
+        Args:
+            template: Its name without ".j2", such as "zero_shot".
+            **variables: Whatever else the template uses.
+        """
         schema = self.question.pool.cohort.schema
         patient = self.question.describe(self.templates)
         system = self.templates.render("system", schema=schema, has_context=bool(self.question.context))
@@ -79,7 +84,13 @@ class Asker:
         return Prompt([{"role": "system", "content": system}, {"role": "user", "content": request}])
 
     async def judge(self, model: LanguageModel, role: str, prompt: Prompt) -> Judgement:
-        """The model's probability and reasoning, or why it gave none."""
+        """The model's probability and reasoning, or why it gave none.
+
+        Args:
+            model: One of `models`.
+            role: The part that the model plays in the strategy. `combine` finds the judgement by it.
+            prompt: The question, from `prompt`.
+        """
         has_context = bool(self.question.context)
         body = {"messages": prompt.messages, "response_format": TWO_NUMBER_FORMAT if has_context else REPLY_FORMAT}
         try:
@@ -108,13 +119,24 @@ class Asker:
 
 @runtime_checkable
 class Strategy(Protocol):
+    """A way of asking language models about a patient, and of combining their answers."""
+
     name: str
 
     def check(self, models: Sequence[LanguageModel]) -> None:
-        """Raises InputError if the strategy cannot work with these models."""
+        """Raises InputError if the strategy cannot work with these models.
+
+        Args:
+            models: Those that `llm=` named, in order.
+        """
 
     async def ask(self, question: Question, asker: Asker) -> list[Judgement]:
-        """Asks about one patient. It is called once for each repeat, for many patients at a time."""
+        """Asks about one patient. It is called once for each repeat, for many patients at a time.
+
+        Args:
+            question: The patient, with no outcome.
+            asker: Words the question, sends it to a model, and keeps each exchange for the run.
+        """
         ...
 
     def combine(self, answers: Answers) -> dict[str, Floats]:
@@ -122,6 +144,9 @@ class Strategy(Protocol):
 
         "llm" is required. "llm_from_fields" makes fusion take two steps, and "fused" replaces the usual fusion.
         Any other name is reported as a system of its own.
+
+        Args:
+            answers: Every judgement, the served probabilities, and the outcomes on which this fold may fit weights.
         """
         ...
 

@@ -54,6 +54,6 @@ function problemInWords({ field: name, fault }) {
   const { title, levels, allowed, tooLowHint } = fields.get(name);
   if (fault === "missing") return `${title} is needed.`;
   if (fault === "repeated") return `${title} was given twice.`;
-  if (levels.length > 0) return `${title} was not understood.`;
+  if (levels.length > 0) return `The value for ${inSentence(title)} was not understood.`;
   return `${title} must be ${allowed}. ${fault === "too_low" ? tooLowHint : ""}`.trim();
 }

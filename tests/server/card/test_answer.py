@@ -120,7 +120,7 @@ def test_it_speaks_to_the_clinician_with_no_field_names_codes_or_orders(chat):
 def test_a_refused_call_names_each_cause_in_the_clinicians_words_and_no_figure(chat):
     card = chat.show("score_patient", {"age": 63, "sex": "?", "chest_pain": 4, "cholesterol": 5.2, "pulse": 70})
     status = card.inner_text("#status")
-    for words in ("Sex is needed", "Chest pain was not understood", "Total cholesterol must be", "multiply by 38.67"):
+    for words in ("Sex is needed", "chest pain was not understood", "Total cholesterol must be", "multiply by 38.67"):
         assert words in status
     assert not CODE_OR_ORDER.search(status)
     assert "%" not in card.inner_text("body")
