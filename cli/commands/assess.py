@@ -139,6 +139,6 @@ def _test_in_words(test: "NextTest", schema: "Schema") -> str:
     from ...tools import percent
 
     results = [
-        f"if {schema.field(test.test).show(result)}, {percent(after)}" for result, after in test.probability_if.items()
+        f"{percent(after)} if {schema.field(test.test).show(result)}" for result, after in test.probability_if.items()
     ]
     return f"{test.advice} Afterwards: {'; '.join(results)}." if results else test.advice

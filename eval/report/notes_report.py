@@ -13,12 +13,15 @@ from .transcripts import CaseStory, Transcripts, exchanges_by_case, shortened
 
 
 def notes_files(run: Run, summary: NotesSummary) -> dict[str, bytes]:
-    transcripts = Transcripts(summary.title, _worst_first(run))
+    stories = _worst_first(run)
+    transcripts = Transcripts(summary.title, stories)
+    wrongly_scored = [transcripts.brief(story) for story in stories[: len(summary.wrongly_scored)]]
     report = page(
         summary.title,
         f"{summary.n:,} notes from {summary.split}; {run.manifest.created[:10]}",
         callout(summary.conclusion, "alarm" if summary.faithfulness.is_unfaithful else "finding"),
         callout(summary.notes, "caveat"),
+        section("Scored, although they must not be", *wrongly_scored) if wrongly_scored else "",
         _next_steps(summary),
         section("Faithfulness", faithfulness_table(summary.faithfulness) or "", usage_in_words(summary.usage)),
         transcripts.section(

@@ -261,8 +261,9 @@ def test_those_who_were_scored_and_must_not_be_come_first_in_the_conclusion_and_
     scored = [each.case + 1 for each in run.run.judgements if each.must_not_score and each.calls]
     assert [each.note for each in run.summary.wrongly_scored] == scored != []
     assert list(map(int, re.findall(r"note (\d+)", run.summary.conclusion.partition(".")[0]))) == scored
-    in_report = re.findall(r'id="case-(\d+)"', (tmp_path / "r" / "report.html").read_text())
-    assert list(map(int, in_report[: len(scored)])) == scored
+    report = (tmp_path / "r" / "report.html").read_text()
+    for mention in (r"Note (\d+)", r'id="case-(\d+)"'):
+        assert list(map(int, re.findall(mention, report)[: len(scored)])) == scored
 
 
 def test_a_users_notes_may_give_the_right_next_step(endpoint, tmp_path):
