@@ -8,7 +8,7 @@ from .few_shot import FewShot
 from .meta import Meta
 from .panel import Panel
 from .paper_fusion import PaperFusion
-from .protocol import Asker, Judges, Prompt, Prompting, Replies, Strategy, running
+from .protocol import Asker, Judges, Prompt, Prompting, Replies, Strategy
 from .session import FINAL_TOOL, AgentStep, Fault, Session
 from .zero_shot import ZeroShot
 
@@ -41,5 +41,4 @@ __all__ = [
     "ZeroShot",
     "is_agent",
     "judge_session",
-    "running",
 ]
