@@ -15,10 +15,12 @@ from ..models.arrays import Floats, Ints
 from ..models.bundle import Bundle
 from ..models.cells import cell_key, headers_for, unknown_as_null
 from ..models.data import Table, encode_rows, interpret, outcome_header, read_table
+from ..models.data.tables import repair_copy
 from ..models.errors import InputError
 from ..models.guidelines import TESTS
 from ..models.progress import Progress
 from ..models.schema import Cohort, spelling_key
+from ..models.uci import has_uci_fields
 from ..prompts import MAX_NOTE_CHARACTERS, Templates
 from .folds import Cases, ExamplePool, Question, Selection, in_subset, is_named, model_identity, open_model, sample
 from .keyword_reader import KEYWORD_READER, read_by_keywords
@@ -182,6 +184,8 @@ def _read_notes(table: Table, column: str, bundle: Bundle) -> Notes:
     schema = bundle.schema
     header = table.find(column)
     others = replace(table, cells=table.cells.drop(header))
+    if has_uci_fields(schema):
+        others = repair_copy(others)
     interpretation = interpret(others, schema.all_optional) if others.cells.columns else None
     required = [field.name for field in schema.fields if field.required]
     if interpretation is None or not interpretation.columns.keys() >= set(required):
@@ -189,7 +193,7 @@ def _read_notes(table: Table, column: str, bundle: Bundle) -> Notes:
             f"What the agent reads is checked against the true fields, so {table.name} needs their columns too: at "
             f"least {', '.join(required) or 'one'}. Add them, or make them with `map=`."
         )
-    encoded = encode_rows(table, interpretation)
+    encoded = encode_rows(others, interpretation)
     texts = table.cells[header].fill_null("").to_list()
     for row, (text, error) in enumerate(zip(texts, encoded.errors, strict=True)):
         if error:
@@ -204,7 +208,7 @@ def _read_notes(table: Table, column: str, bundle: Bundle) -> Notes:
         reason or ("a required field is missing" if lacks_a_field else "")
         for reason, lacks_a_field in zip(_reasons(table), np.asarray(is_incomplete), strict=True)
     ]
-    caveats = [*table.notes, *interpretation.notes, *encoded.notes]
+    caveats = [*others.notes, *interpretation.notes, *encoded.notes]
     return Notes(
         Path(table.name).name, bundle, texts, encoded.rows, reasons, _next_steps(table), caveats, is_shipped=False
     )
