@@ -5,7 +5,6 @@ from mcp import Client
 
 from heartfuse.models.errors import InputError
 from heartfuse.server.stdio import serve_command
-from support import run_heartfuse
 from support.evaluating import as_json, heartfuse, read_csv
 
 
@@ -36,7 +35,7 @@ async def test_what_the_agent_was_tuned_with_is_what_serve_serves(endpoint, smal
     heartfuse("prompts", "copy", prompts := tmp_path / "p")
     (prompts / "_method.j2").write_text("My own method for {{ schema.outcome.label }}.")
     server = endpoint()
-    run_heartfuse(
+    heartfuse(
         "eval",
         *small,
         "--limit",

@@ -135,12 +135,25 @@ def test_a_huge_run_needs_a_limit_or_a_cap(endpoint, small):
         heartfuse("eval", *small, "--llm", "a", "--base-url", endpoint().url, "--repeats", 100)
 
 
-def test_each_repeat_is_its_own_request_and_their_mean_is_used(endpoint, small, tmp_path):
+def test_each_repeat_is_its_own_request_and_a_single_answer_is_scored(endpoint, small, tmp_path):
     server = endpoint(in_turn(says(0.2), says(0.4), says(0.9)))
     summary = as_json(
-        "eval", *small, "--limit", 1, "--llm", "a", "--base-url", server.url, "--repeats", 3, "-o", tmp_path / "r"
+        "eval",
+        *small,
+        "--limit",
+        1,
+        "--llm",
+        "a",
+        "--base-url",
+        server.url,
+        "--repeats",
+        3,
+        "--concurrency",
+        1,
+        "-o",
+        tmp_path / "r",
     )
-    assert (len(server.requests), column(tmp_path / "r", "llm")[0], summary["repeat_spread"]) == (3, 0.5, 0.7)
+    assert (len(server.requests), column(tmp_path / "r", "llm")[0], summary["repeat_spread"]) == (3, 0.2, 0.7)
 
 
 def test_a_panel_weighs_by_training_accuracy_and_the_paper_adds_the_ensemble(endpoint, bundle):
@@ -289,7 +302,7 @@ def test_options_that_do_not_fit_are_refused_before_any_training(endpoint, optio
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_with_context_every_strategy_states_the_setting_and_fuses_two_numbers(endpoint, bundle, strategy):
+def test_with_context_every_strategy_states_the_setting_and_fuses_two_numbers(endpoint, strategy):
     def judge(request):
         if "tools" in request:
             return calls(
@@ -300,7 +313,7 @@ def test_with_context_every_strategy_states_the_setting_and_fuses_two_numbers(en
     server = endpoint(judge)
     models = list("ab"[: STRATEGIES[strategy]])
     run = evaluate(test="tehran", limit=4, setting="clinic", strategy=strategy, llm=models, base_url=server.url)
-    assert all(bundle.population in request["messages"][0]["content"] for request in server.requests)
+    assert all(run.run.manifest.population in request["messages"][0]["content"] for request in server.requests)
     assert all("probability_from_fields" in json.dumps(request) for request in server.requests)
     systems = run.scored.probabilities
     two_steps = sigmoid(logit(fuse(systems["served"], 0.5)) + logit(0.9))

@@ -114,7 +114,7 @@ def test_it_speaks_to_the_clinician_with_no_field_names_codes_or_orders(chat):
     for words in ("Resting systolic pressure 260 is outside", "ST elevation", "disagree", "ST-T abn"):
         assert words in text
     assert "Not pain in daily life" in tooltips
-    assert not CODE_OR_ORDER.search(text + tooltips.replace("True", "true"))
+    assert not CODE_OR_ORDER.search(text + tooltips)
 
 
 def test_a_refused_call_names_each_cause_in_the_clinicians_words_and_no_figure(chat):
