@@ -118,11 +118,12 @@ def triage(bundle: Bundle, rows: Floats, steps: Steps | None = None, fused: Floa
     served = reported(sigmoid(log_odds))
     is_fused = np.zeros(len(rows), bool) if fused is None else ~np.isnan(fused)
     probabilities = served if fused is None else np.where(is_fused, fused, served)
-    if bundle.guideline is None:
+    guideline = bundle.guideline
+    if guideline is None:
         return Triage(bundle, rows, steps, served, probabilities, is_fused, [], np.zeros(len(rows), np.intp))
     unmeasured = reported(sigmoid(log_odds - bundle.added_by_measurements(steps)))
     distinct, positions = situations(Findings(bundle.schema, rows), Likelihoods(unmeasured, served, probabilities))
-    plans = [plan_for(situation, bundle.guideline) for situation in distinct]
+    plans = [plan_for(situation, guideline) for situation in distinct]
     return Triage(bundle, rows, steps, served, probabilities, is_fused, plans, positions)
 
 

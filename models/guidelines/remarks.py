@@ -49,8 +49,6 @@ def warnings(patient: Situation) -> Iterator[str]:
         yield "FFR-CT comes from a CT whose result was not given, so the probability counts neither."
     if patient.stress == "called_normal":
         yield "Stress imaging was given both as normal and as showing extensive ischaemia, and is taken as abnormal."
-    if patient.has_unreadable_treadmill and patient.has_st_t_changes:
-        yield "ST-T changes at rest make an exercise ECG hard to read."
     if patient.is_referred and patient.symptom == "breathlessness":
         yield "Breathlessness has a published weight only in the clinic setting, so here it adds nothing."
 

@@ -20,8 +20,8 @@ SAFE_PRESSURES = (90, 200)
 """Stress tests are unsafe below the first systolic pressure, and from the second."""
 HIGH_RISK_DUKE = -10
 
-_BRUCE_MINUTES = {"most": 18, "usual": 6, "fewest": 3}
-"""What is tried for a time that is not given: six stages of the protocol, two, and one."""
+_BRUCE_MINUTES = np.array([[3.0], [6.0], [18.0]])
+"""The worst, usual and kindest reading of a time that is not given: one stage of the protocol, two, and six."""
 
 CautionName = Literal[
     "kidney_failure",
@@ -119,7 +119,7 @@ def situations(findings: Findings, likelihoods: Likelihoods) -> tuple[list[Situa
     return [_situation(key) for key in distinct.tolist()], positions
 
 
-def duke_scores(findings: Findings, minutes: float = math.nan, angina_index: Floats | None = None) -> Floats:
+def duke_scores(findings: Findings, minutes: Floats | float = math.nan, angina_index: Floats | None = None) -> Floats:
     """The Duke treadmill score (Mark 1991), taking angina not to have stopped the test. NaN if a part is unknown."""
     given = findings["exercise_minutes"]
     index = findings["exercise_angina"] if angina_index is None else angina_index
@@ -155,7 +155,7 @@ def _codes(findings: Findings, likelihoods: Likelihoods) -> dict[str, Any]:
 
 def _band(values: Floats, *starts: float) -> Ints:
     """How many of the starts each value has reached. An unknown value counts as past them all, infinity included."""
-    return np.array(starts).searchsorted(values, side="right")
+    return len(starts) - (values < np.array(starts)[:, None]).sum(axis=0, dtype=np.int8)
 
 
 def _duke_risk(findings: Findings) -> Ints:
@@ -163,12 +163,8 @@ def _duke_risk(findings: Findings) -> Ints:
     angina = findings["exercise_angina"]
     if_unknown_absent = np.fmax(angina, 0)
     at_worst = np.where(np.isnan(angina), 1, 2 * angina)  # angina that stopped the test counts twice
-    readings = [
-        duke_scores(findings, _BRUCE_MINUTES["fewest"], at_worst),
-        duke_scores(findings, _BRUCE_MINUTES["usual"], if_unknown_absent),
-        duke_scores(findings, _BRUCE_MINUTES["most"], if_unknown_absent),
-    ]
-    return (np.array(readings) < HIGH_RISK_DUKE).sum(axis=0)
+    readings = duke_scores(findings, _BRUCE_MINUTES, np.array([at_worst, if_unknown_absent, if_unknown_absent]))
+    return (readings < HIGH_RISK_DUKE).sum(axis=0, dtype=np.int8)
 
 
 def _lowering(findings: Findings, likelihoods: Likelihoods, category: Ints) -> tuple[Ints, Ints]:
