@@ -20,9 +20,9 @@ _WORD = re.compile(r"[A-Z]?[a-z]+")
 def without_plumbing(arguments: Arguments, known: Collection[str]) -> Arguments:
     """Without what a client adds to every call for its own ends, such as Gemini CLI's `wait_for_previous`.
 
-    Such a name speaks of the call, in words that name no finding. Any other unknown name is kept, to be refused.
+    Such a name speaks of the call, and mostly in words that no field has. Any other unknown name stays, to be refused.
     """
-    return {name: value for name, value in arguments.items() if name in known or not _is_plumbing(name)}
+    return {name: value for name, value in arguments.items() if name in known or not _is_plumbing(name, known)}
 
 
 def patient_list(arguments: Arguments, option_names: list[str]) -> list[object]:
@@ -45,5 +45,10 @@ def parsed(value: object) -> object:
         return value
 
 
-def _is_plumbing(name: str) -> bool:
-    return not _PLUMBING.isdisjoint(word.lower() for word in _WORD.findall(name[:64]))
+def _is_plumbing(name: str, fields: Collection[str]) -> bool:
+    words = _words(name[:64])
+    return bool(words & _PLUMBING) and 2 * len(words & _words(" ".join(fields))) < len(words)
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)}

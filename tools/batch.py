@@ -6,8 +6,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ..models.arrays import Floats, reported
-from ..models.bundle import Bundle, add_up
+from ..models.arrays import Floats
+from ..models.bundle import Bundle
 from ..models.errors import InputError
 from ..models.guidelines import Category, in_a_list
 from ..models.record import Record
@@ -20,11 +20,9 @@ from .judgement import (
     LLM_PROBABILITY_FROM_FIELDS,
     OTHER_FINDINGS,
     SecondOpinion,
-    either_disagrees,
-    fusable,
 )
 from .score import Summarised, in_words
-from .triage import Triage, ranks, triage
+from .triage import Triage, ranks, triage_judged
 
 MAX_PATIENTS = 200
 """The answer for this many still fits the smallest result limit of the desktop clients."""
@@ -113,8 +111,10 @@ def score_patients(
     accepted = [each for each in encoded if isinstance(each, _AcceptedPatient)]
     rows = np.array([each.row for each in accepted]).reshape(-1, len(fields))
     unknown_for_all = [field.name for field, values in zip(fields, rows.T, strict=True) if np.isnan(values).all()]
-    assessed, disagreements = _fused(bundle, rows, [each.judgement for each in accepted], rule)
-    scored = _results(assessed, accepted, disagreements, unknown_for_all)
+    numbers = [(said.from_everything, said.pooled) if said else (np.nan, np.nan) for _, _, said in accepted]
+    final, pooled = np.array(numbers).reshape(-1, 2).T
+    assessed, disagreements = triage_judged(bundle, rows, final, pooled, rule)
+    scored = _results(assessed, accepted, disagreements.tolist(), unknown_for_all)
 
     warnings: list[str] = []
     for each in {(each.verdict, type(each)): each for each in scored}.values():
@@ -155,25 +155,15 @@ def _encode(bundle: Bundle, patient: object) -> _AcceptedPatient | RefusedPatien
 
 
 def _read_id(raw: object) -> str | int | None:
-    if raw is None or raw == "":
-        return None
     if isinstance(raw, int | np.integer) and not isinstance(raw, bool):
         return int(raw)
+    if isinstance(raw, float) and raw.is_integer():  # as a data frame's row has it
+        return int(raw)
+    if raw is None or str(raw) in ("", "nan"):
+        return None
     if isinstance(raw, str) and len(raw) <= _LONGEST_ID:
         return raw
     raise InputError(f"id must be a whole number or up to {_LONGEST_ID} characters, not {reprlib.repr(raw)}.")
-
-
-def _fused(
-    bundle: Bundle, rows: Floats, judgements: list[SecondOpinion | None], rule: FusionRule
-) -> tuple[Triage, list[bool]]:
-    """The triage with each judgement fused in, and whether each disagrees."""
-    numbers = [(each.from_everything, each.pooled) if each else (np.nan, np.nan) for each in judgements]
-    final, pooled = np.array(numbers).reshape(-1, 2).T
-    steps = bundle.steps(rows)
-    probabilities = fusable(add_up(steps))
-    fused = reported(rule.fuse(probabilities, final, pooled))
-    return triage(bundle, rows, steps, fused), either_disagrees(probabilities, pooled, final).tolist()
 
 
 def _results(

@@ -11,8 +11,6 @@ from ..models.guidelines import Findings
 from ..models.record import Record
 from ..models.scoring import Verdict
 
-NO_FUSED_VERDICT = "No verdict is given with a judgement, because this model's cuts were chosen for its own score."
-
 
 class Caveated(Record):
     population: str
@@ -40,7 +38,7 @@ def verdict_warnings(bundle: Bundle, verdict: Verdict | None, *, is_fused: bool 
             "No verdict is given, because its cuts were not tested there."
         ]
     if verdict is None and is_fused:
-        return [NO_FUSED_VERDICT]
+        return ["No verdict is given with a judgement, because this model's cuts were chosen for its own score."]
     if verdict is None:
         return ["With no field known, the probability is only the prevalence, and no verdict is given."]
     if verdict == "unlikely":

@@ -19,8 +19,9 @@ from ..models.guidelines import (
     plan_for,
     situations,
 )
-from ..models.scoring import NO_VERDICT, VERDICTS_OR_NONE, Verdict
+from ..models.scoring import NO_VERDICT, VERDICTS_OR_NONE, FusionRule, Verdict
 from .caveats import RowWarning, range_warnings
+from .judgement import DEFAULT_RULE, either_disagrees, fusable
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +126,16 @@ def triage(bundle: Bundle, rows: Floats, steps: Steps | None = None, fused: Floa
     distinct, positions = situations(Findings(bundle.schema, rows), Likelihoods(unmeasured, served, probabilities))
     plans = [plan_for(situation, guideline) for situation in distinct]
     return Triage(bundle, rows, steps, served, probabilities, is_fused, plans, positions)
+
+
+def triage_judged(
+    bundle: Bundle, rows: Floats, final: Floats, pooled: Floats, rule: FusionRule = DEFAULT_RULE
+) -> tuple[Triage, Bools]:
+    """With a language model's two numbers fused in, and whether they disagree. Both are NaN where it gave none."""
+    steps = bundle.steps(rows)
+    served = fusable(add_up(steps))
+    fused = reported(rule.fuse(served, final, pooled))
+    return triage(bundle, rows, steps, fused), either_disagrees(served, pooled, final)
 
 
 def ranks(priorities: Floats) -> Ints:

@@ -63,7 +63,6 @@ class Advice(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Guideline:
     name: str
-    title: str
     first_tests: Callable[[Situation], list[Advice]]
     """For a patient whom it covers, and who has had no imaging. Best first."""
     sources: Mapping[Topic, str]

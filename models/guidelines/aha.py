@@ -21,7 +21,6 @@ def _first_tests(patient: Situation) -> list[Advice]:
 
 AHA = Guideline(
     name="aha",
-    title=_TITLE,
     first_tests=_first_tests,
     sources={
         "high_risk_anatomy": f"{_TITLE}, class 1 for the left main, three vessels or an abnormal FFR-CT",

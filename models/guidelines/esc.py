@@ -30,7 +30,6 @@ def _first_tests(patient: Situation) -> list[Advice]:
 
 ESC = Guideline(
     name="esc",
-    title="ESC 2024",
     first_tests=_first_tests,
     sources={
         "high_risk_anatomy": _CLASS_I,

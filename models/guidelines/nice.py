@@ -19,7 +19,6 @@ def _first_tests(patient: Situation) -> list[Advice]:
 
 NICE = Guideline(
     name="nice",
-    title=_TITLE,
     first_tests=_first_tests,
     sources={"stress_after_ct": _TITLE, "still_unclear": _TITLE},
     covers_breathlessness=False,

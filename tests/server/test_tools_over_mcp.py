@@ -67,6 +67,7 @@ async def test_a_list_sent_as_a_string_is_scored(client):
         ("score_patient", PATIENT | {"prevalance": 0.1}, "did you mean prevalence"),
         ("find_similar_cases", PATIENT | {"prevalence": 0.1}, "no field 'prevalence'"),
         ("score_patient", PATIENT | {"previous_infarct": True}, "no field 'previous_infarct'"),
+        ("score_patient", PATIENT | {"ecg_trace": "normal"}, "no field 'ecg_trace'"),
         ("score_patient", PATIENT | {"cautions": ["kidney"]}, "a list of any of kidney_failure"),
         ("fuse_judgement", PATIENT, "llm_probability is required"),
         ("fuse_judgement", PATIENT | {"llm_probability": 0.5, "llm_weight": 1}, "no field 'llm_weight'"),
