@@ -22,9 +22,7 @@ def audit_table(
 ) -> Audit:
     """Audit a table as `read_table` gives it, or the columns in `include`. By default the outcome has a usual name."""
     named = None if target is None else table.find(target)
-    table = replace(
-        repair_copy(table, named), cells=table.cells
-    )  # it is the cells as they were saved that are described
+    table = replace(table, uci=repair_copy(table, named).uci)  # the cells are described as they were saved
     header = usual_outcome(table, None) if named is None else named
     outcomes = None
     try:

@@ -63,7 +63,7 @@ def _blocks(points: Floats, rows: Ints, random: np.random.Generator) -> Iterator
 def _close_pairs(points: Floats, random: np.random.Generator) -> Ints:
     """Chance is what the same points show with each of their principal components shuffled."""
     points = (points - points.mean(axis=0)) / points.std(axis=0)
-    points = points[:, np.abs(np.linalg.qr(points, "r").diagonal()) > _LEAST_OF_ITS_OWN * len(points) ** 0.5]
+    points = points[:, np.abs(np.linalg.qr(points).R.diagonal()) > _LEAST_OF_ITS_OWN * len(points) ** 0.5]
     if points.shape[1] < _FEWEST_MEASUREMENTS:
         return _NO_PAIRS
     weighted = points

@@ -32,7 +32,7 @@ def survey_columns(
 ) -> Survey:
     """The columns are read against `schema`, or else a built-in one that fits. `identifiers` are known already."""
     columns = {cells.name: Column.of(cells) for cells in table.cells if cells.name != outcome}
-    fields = _recognise_fields(table, list(columns), schema)
+    fields = _recognise_fields(list(columns), schema or (uci_schema() if table.uci else None))
     measured = {header for header, field in fields.items() if field.unit or field.risk}
     marked = {header for header in columns.keys() - measured if header in identifiers or is_identifier(columns[header])}
     unknown_codes: dict[str, dict[float, int]] = {}
@@ -52,12 +52,9 @@ def survey_columns(
     )
 
 
-def _recognise_fields(table: Table, headers: list[str], schema: Schema | None) -> dict[str, Field]:
+def _recognise_fields(headers: list[str], schema: Schema | None) -> dict[str, Field]:
     fits = [(each, field_columns(headers, each, strict=False)) for each in ([schema] if schema else built_in_schemas())]
     best, columns = max(fits, key=lambda fit: len(fit[1]))
     if schema is None and 2 * len(columns) <= len(best.fields):  # another cohort's `age` has other limits
         columns = {}
-    fields = {header: best.field(name) for name, header in columns.items()}
-    if table.uci:
-        fields |= {header: uci_schema().field(name) for name, header in table.uci.columns.items() if header in headers}
-    return fields
+    return {header: best.field(name) for name, header in columns.items()}

@@ -16,6 +16,7 @@ from ..tables import Table
 from .infer import OWN_POPULATION, infer_field, own_schema, why_unusable
 
 _SAMPLE_ROWS = 1000
+_REASONS_SHOWN = 5
 _WHOLE_COHORT = 0.98
 """The share of the UCI patients that a copy needs, for what is said of them all to be true of it."""
 
@@ -52,9 +53,11 @@ class ColumnChoices:
 
     def people(self, survey: Survey) -> Ints | None:
         """A number for each row's person, if some have several rows."""
-        if self.group in survey.columns:
-            return number_people(survey.columns[self.group])
-        return survey.people.numbers if survey.people else None
+        if self.group is None:
+            return survey.people.numbers if survey.people else None
+        if self.group not in survey.columns:
+            raise InputError(f"{self.group!r} is the outcome. Give `group=` the column that names each row's person.")
+        return number_people(survey.columns[self.group])
 
 
 def narrow_schema(given: Schema, survey: Survey, choices: ColumnChoices) -> Schema:
@@ -99,6 +102,9 @@ def infer_schema(
             unused[header] = why
         else:
             inferred.append((column, infer_field(column, table.labels.get(header, header), codes, people)))
+    if not inferred and not built_in:
+        reasons = "".join(f" {header!r}: {why}." for header, why in list(unused.items())[:_REASONS_SHOWN])
+        raise InputError(f"No column but {outcome.name!r} can be a field. Add numbers or categories.{reasons}")
     known = built_in and _with_fields(built_in, columns)
     own = own_schema(inferred, outcome, known)
     if known is None or (known.name == uci_schema().name and not is_uci):

@@ -79,12 +79,8 @@ def own_schema(inferred: Sequence[tuple[Column, Field]], outcome: Outcome, known
     """The fields of `known`, and then the inferred ones under names that are free."""
     fields = list(known.fields) if known else []
     subgroups = dict(known.subgroups) if known else {}
-    if not 0 < (count := len(fields) + len(inferred)) <= MAX_FIELDS:
-        raise InputError(
-            f"The table has {count} fields, and the limit is {MAX_FIELDS}. Choose among them with `include=`."
-            if count
-            else f"No column but {outcome.name!r} can be a field. Add columns of numbers or categories."
-        )
+    if (count := len(fields) + len(inferred)) > MAX_FIELDS:
+        raise InputError(f"The table has {count} fields, and the limit is {MAX_FIELDS}. Choose some with `include=`.")
     for column, field in inferred:
         name = _free_name(field.name, [*RESERVED_NAMES, *(each.name for each in fields)])
         fields.append(field.model_copy(update={"name": name}))

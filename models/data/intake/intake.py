@@ -1,6 +1,6 @@
 """Audits a table and makes it a cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -128,13 +128,7 @@ def take_in(
         chosen = narrow_schema(schema, survey, choices)
         unused = dict.fromkeys(survey.columns.keys() - survey.fields.keys(), "the schema has no such field")
     else:
-        parts = _parts_of_the_outcome(table, outcomes, flow.rows, choices, later)
-        offered = replace(choices, set_aside=choices.set_aside | parts.keys())
-        is_uci = _has_uci_outcome(table, outcomes)
-        chosen, unused = infer_schema(
-            table, survey, offered, _outcome(outcomes), flow.rows, recognise=recognise, is_uci=is_uci
-        )
-        unused |= parts
+        chosen, unused = _infer(table, survey, choices, outcomes, flow.rows, later, recognise=recognise)
     values, columns, read_findings = read_fields(table, chosen, survey, target, flow.rows)
     for field, column in zip(chosen.fields, values.T, strict=True):
         if field.required and purpose != "as_given":  # the tools refuse such a patient, so no figure may count one
@@ -198,11 +192,31 @@ def _read_outcomes(table: Table, target: str | None, positive: str | None) -> Ou
     return read_outcomes(table.cells[target], positive, negative=negative, matched=copy.outcome_cells if copy else None)
 
 
-def _outcome(outcomes: Outcomes) -> Outcome:
+def _infer(
+    table: Table,
+    survey: Survey,
+    choices: ColumnChoices,
+    outcomes: Outcomes,
+    rows: Ints,
+    later: Collection[str],
+    *,
+    recognise: bool,
+) -> tuple[Schema, dict[str, str]]:
+    """As `infer_schema`, less the columns that the outcome is computed from and that give it away."""
+    parts: dict[str, str] = {}
+    is_ill = outcomes.values[rows].astype(int)
+    for header in set(table.sources.get(outcomes.header, ())) - choices.trusted:
+        column = Column.of(table.cells[header].gather(rows))
+        has_sure_value = not np.isin(column.codes[is_ill == 1], column.codes[is_ill == 0]).all()
+        if (has_sure_value and not column.is_measurement) or header in later or find_leak(column.cells, is_ill):
+            parts[header] = f"it gives away the outcome, which is computed from it. {naming('trust', header)} keeps it"
     label = outcomes.header[:LONGEST_LABEL]
-    *others, last = ["yes"] if outcomes.positive in (["1"], ["true"]) else outcomes.positive
-    values = f"{', '.join(others)} or {last}" if others else last
-    return Outcome(name=outcomes.header, label=label, meaning=f'the recorded "{label}" is {values}')
+    values = "yes" if outcomes.positive in (["1"], ["true"]) else " or ".join(outcomes.positive)
+    outcome = Outcome(name=outcomes.header, label=label, meaning=f'the recorded "{label}" is {values}')
+    offered = replace(choices, set_aside=choices.set_aside | parts.keys())
+    is_uci = _has_uci_outcome(table, outcomes)
+    schema, unused = infer_schema(table, survey, offered, outcome, rows, recognise=recognise, is_uci=is_uci)
+    return schema, unused | parts
 
 
 def _has_uci_outcome(table: Table, outcomes: Outcomes) -> bool:
@@ -211,22 +225,6 @@ def _has_uci_outcome(table: Table, outcomes: Outcomes) -> bool:
         return False
     agrees = outcomes.values == uci_cohort().outcomes[table.uci.patients]
     return bool(agrees[~np.isnan(outcomes.values)].mean() >= _NEARLY_ALL)
-
-
-def _parts_of_the_outcome(
-    table: Table, outcomes: Outcomes, rows: Ints, choices: ColumnChoices, later: dict[str, str]
-) -> dict[str, str]:
-    """The columns that the outcome is computed from and that give it away, each with why it is left out."""
-    parts: dict[str, str] = {}
-    is_ill = outcomes.values[rows].astype(int)
-    for header in set(table.sources.get(outcomes.header, ())) - choices.trusted:
-        column = Column.of(table.cells[header].gather(rows))
-        settles_it = (
-            not column.is_measurement and not np.isin(column.codes[is_ill == 1], column.codes[is_ill == 0]).all()
-        )
-        if settles_it or header in later or find_leak(column.cells, is_ill):
-            parts[header] = f"it gives away the outcome, which is computed from it. {naming('trust', header)} keeps it"
-    return parts
 
 
 def _on_rows(table: Table, cohort: Cohort, outcomes: Outcomes, flow: Flow, choices: ColumnChoices) -> list[Finding]:

@@ -66,7 +66,6 @@ def shareable_context(
     table: Table, headers: Sequence[str], trust: Sequence[str] = ()
 ) -> tuple[pl.DataFrame, list[Finding]]:
     """These columns' cells, with a category's rare values withheld. One that identifies a person is refused."""
-    table = repair_copy(table)
     survey = survey_columns(table, None, None)
     trusted = table.find_all(trust)
     private = [survey.columns[header] for header in [*survey.identifiers, *survey.possible_names]]
@@ -80,7 +79,9 @@ def shareable_context(
         if _is_prose(column):
             for label in (each for each in private if each.header in survey.identifiers):
                 is_long = label.cells.str.len_chars() >= _SHORTEST_QUOTED
-                is_quoted = column.cells.str.to_lowercase().str.contains(label.cells.str.to_lowercase(), literal=True)
+                is_quoted = (
+                    column.cells.str.to_lowercase().str.count_matches(label.cells.str.to_lowercase(), literal=True) > 0
+                )
                 for row in (is_long & is_quoted).arg_true().head(1):
                     raise _refusal(header, f"quotes the patient's {label.header!r} on {table.place(row)}")
         elif column.numbers is None and not is_yes_or_no(column):
