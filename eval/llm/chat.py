@@ -99,10 +99,9 @@ class Chat:
         # An endpoint may take every opening of a conversation, and no turn after it.
         is_follow_up = any(message["role"] == "assistant" for message in request["messages"])
         streak = self._streaks[model, is_follow_up]
+        ask = partial(self._ask_through_cache, model, request, read, log, repeat)
         try:
-            answer = await _blaming_the_case(
-                partial(self._ask_through_cache, model, request, read, log, repeat), streak
-            )
+            answer = await _through_an_outage(ask, streak)
         except NoAnswer as error:
             if not await streak.may_go_on():
                 raise EndpointError(
@@ -218,7 +217,7 @@ def running(chat: Chat) -> Generator[BlockingPortal]:
         yield portal
 
 
-async def _blaming_the_case(ask: Callable[[], Awaitable[Parsed]], streak: _FailureStreak) -> Parsed:
+async def _through_an_outage(ask: Callable[[], Awaitable[Parsed]], streak: _FailureStreak) -> Parsed:
     """An outage stops the run. A case that fails before and after the endpoint answers another does not."""
     try:
         return await ask()
@@ -228,15 +227,14 @@ async def _blaming_the_case(ask: Callable[[], Awaitable[Parsed]], streak: _Failu
     try:
         return await ask()
     except Unavailable as error:
-        raise Withheld(f"The endpoint answers others, but not this case. {error}") from None
+        raise Withheld(f"The endpoint answers others, but not this case: {error}") from None
 
 
 def _read_reply(exchange: Exchange, read: Callable[[Json], Parsed]) -> Parsed:
     message = exchange.message
     if exchange.was_filtered:
-        raise Withheld(
-            f"The endpoint's content filter withheld the reply{f' ({exchange.failure})' if exchange.error else ''}."
-        )
+        details = f" {exchange.failure}" if exchange.error else ""
+        raise Withheld(f"The endpoint's content filter withheld the reply.{details}")
     if not message:
         raise NoAnswer(exchange.failure) if is_models_slip(exchange) else Withheld(exchange.failure)
     if not exchange.ran_out_of_tokens:

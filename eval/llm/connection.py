@@ -2,7 +2,6 @@
 
 import json
 import os
-import ssl
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -46,7 +45,7 @@ class Connection:
     def __init__(self, endpoint: Endpoint, timeout: float, concurrency: int, count_request: Callable[[], None]) -> None:
         self.slots = anyio.CapacityLimiter(concurrency)
         self._endpoint = endpoint
-        self._secrets = [secret for secret in endpoint.secrets() if len(secret) >= _SHORTEST_SECRET]
+        self._secrets = [each for secret in endpoint.secrets() for each in _spellings(secret)]
         self._timeout = timeout
         self._concurrency = concurrency
         self._count_request = count_request
@@ -140,7 +139,7 @@ class Connection:
         if self._answered or not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             return
         advice = "Check `base_url=`, the server and any proxy in HTTPS_PROXY"
-        if _is_about_a_certificate(error):
+        if "certificate" in str(error).lower():
             advice = "Set SSL_CERT_FILE to the certificate of the authority that signed the server's"
         raise EndpointError(
             f"{exchange.endpoint} cannot be reached ({exchange.complaint}). {advice}, then run it again."
@@ -149,15 +148,17 @@ class Connection:
     def _without_secrets(self, text: str, model: str) -> object:
         """The body parsed. Some endpoints quote the key that they refuse."""
         for secret in self._secrets:
-            escaped = json.dumps(secret)[1:-1]
-            for spelling in (
-                () if secret in model else (secret, escaped, escaped.replace("/", "\\/"), quote(secret, ""))
-            ):
-                text = text.replace(spelling, "[key]")
+            if secret not in model:  # a header that names the model is no secret
+                text = text.replace(secret, "[key]")
         try:
             return from_json(text, allow_inf_nan=False)
         except ValueError:
             return text
+
+
+def _spellings(secret: str) -> list[str]:
+    in_json = json.dumps(secret)[1:-1]
+    return [secret, in_json, in_json.replace("/", "\\/"), quote(secret, "")] if len(secret) >= _SHORTEST_SECRET else []
 
 
 def _tell_the_package(response: httpx2.Response, failed: Exchange) -> None:
@@ -168,12 +169,6 @@ def _tell_the_package(response: httpx2.Response, failed: Exchange) -> None:
         response.status_code = 502
     if delay := delay_in_body(failed):
         response.headers.setdefault("retry-after", str(delay))
-
-
-def _is_about_a_certificate(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
 
 
 def _client(endpoint: Endpoint, **options: Any) -> openai.AsyncOpenAI:

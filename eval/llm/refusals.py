@@ -156,12 +156,13 @@ def _drop_vendor_fields(request: Json) -> Json:
 # They are tried, and applied, in this order.
 _ADJUSTMENTS = {
     "no_store": _Adjustment(
-        "without store: false, which it does not know",
-        r"\bstore\b",
+        "without store: false",
+        r"(?=.*\bstore\b).*(unknown|unrecogni|unsupported|unexpected|not (allowed|supported)|extra|additional)",
         lambda request: "store" in request and "messages" in request,  # the Responses API would keep the patient
         _without("store"),
     ),
     "no_seed": _Adjustment("with seed unset", r"\bseed\b", lambda request: "seed" in request, _without("seed")),
+    # No refusal calls for this one. It is only ever foreseen.
     "no_effort": _Adjustment("with reasoning_effort unset", "", lambda request: False, _without("reasoning_effort")),
     "token_limit": _Adjustment(
         "with max_completion_tokens for max_tokens",

@@ -242,6 +242,12 @@ def test_parameters_that_a_model_refuses_are_changed(endpoint):
     assert server.requests[-1]["max_completion_tokens"] == 50
 
 
+def test_a_fault_that_only_mentions_storing_does_not_let_the_endpoint_store(endpoint):
+    server = endpoint(then_answers(refuses(500, "Could not store the request")))
+    ask(server.url)
+    assert [request["store"] for request in server.requests] == [False, False]
+
+
 def test_openrouter_is_held_to_the_parameters_until_no_provider_takes_them(endpoint, monkeypatch):
     server = endpoint(then_answers(*[refuses(404, "No endpoints found that can handle the requested parameters.")] * 3))
     monkeypatch.setitem(endpoints.PROVIDERS, "openrouter", endpoints.Provider(server.url, "OPENROUTER_API_KEY"))
