@@ -7,15 +7,14 @@ from .exchange import EndpointError, Exchange, NoAnswer, Withheld, read_argument
 from .opinion import REPLY_FORMAT, TWO_NUMBER_FORMAT, Opinion, read_opinion, read_probability
 from .refusals import describe_adjustments, sent_parameters
 from .responses import Json
-from .sampling import Samples, sample_replies
-from .settings import USUAL_TIMEOUT, ChatSettings, read_params
+from .sampling import sample_replies
+from .settings import ChatSettings, read_params
 from .usage import Price, Usage, read_price
 
 __all__ = [
     "REPLY_FORMAT",
     "STAND_IN_REPLY",
     "TWO_NUMBER_FORMAT",
-    "USUAL_TIMEOUT",
     "CapReached",
     "Chat",
     "ChatSettings",
@@ -29,7 +28,6 @@ __all__ = [
     "Opinion",
     "Parsed",
     "Price",
-    "Samples",
     "Usage",
     "Withheld",
     "describe_adjustments",

@@ -13,7 +13,6 @@ from .responses import Json
 from .usage import Price
 
 USUAL_CONCURRENCY = 8
-USUAL_TIMEOUT = 600
 _OWN_PARAMETERS = ("model", "messages", "input", "tools", "stream", "background")
 _BARE_WORD = re.compile(r"(?!(True|False|None|NaN|Infinity)$)[A-Za-z][\w./:-]*")
 _PROVIDERS_PARAMETERS: dict[str | None, Json] = {
@@ -32,7 +31,7 @@ class ChatSettings(Record):
     max_tokens: int | None = None
     params: Json = Field(default_factory=dict)
     """Further parameters of every request. None takes one out."""
-    timeout: float = USUAL_TIMEOUT
+    timeout: float = 600
     cache: bool = True
     price: Price | None = None
 
