@@ -20,7 +20,7 @@ from .minimum import Minimum
 from .pairing import Pairing, pair_runs
 from .scored_run import ScoredRun
 from .summarising import MOST_UNANSWERED, summarise
-from .summary import Differences, Flow, Metrics, Summary, pair_name
+from .summary import Differences, Flow, Metrics, Summary, Weight, pair_name
 from .system_names import DEFAULT_FUSION, system_names
 from .systems import build_systems, combine_by_fold
 from .wording import in_full, in_parts, joined, p_value, percent
@@ -44,6 +44,7 @@ __all__ = [
     "Pairing",
     "ScoredRun",
     "Summary",
+    "Weight",
     "alarms",
     "build_systems",
     "calibration_curve",

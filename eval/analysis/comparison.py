@@ -248,7 +248,7 @@ def _what_differs(first: Manifest, second: Manifest) -> list[str]:
 
 def _settings(manifest: Manifest) -> dict[str, object]:
     settings: dict[str, object] = {
-        "llm": ", ".join(manifest.models),
+        "llm": ", ".join(manifest.models) or None,
         "split": manifest.split,
         "context": ", ".join(manifest.design.context),
         "model": manifest.model_sha256[:8],

@@ -62,7 +62,8 @@ class ScoredRun:
 
     def counted(self, probabilities: Floats) -> Bools:
         """The patients who count for a system: all but those whose answer an endpoint withheld from it."""
-        return ~(self.is_withheld & np.isnan(probabilities))
+        is_counted = ~(self.is_withheld & np.isnan(probabilities))
+        return is_counted if is_counted.any() else ~is_counted  # with no answer at all, the run is one of failures
 
     def predicted(self, system: str, among: Bools | bool = True) -> Predicted:
         probabilities = self.probabilities[system]
@@ -70,9 +71,8 @@ class ScoredRun:
 
     def with_outcomes(self, probabilities: Floats) -> Predicted:
         """Any probabilities for all the tested patients."""
-        patients = self.patients
         threshold = self.manifest.design.threshold
-        return Predicted(patients.outcomes, probabilities, threshold, patients.groups, self.is_older_format)
+        return Predicted(self.patients.outcomes, probabilities, threshold, self._people, self.is_older_format)
 
     def difference(self, first: Floats, second: Floats, among: Bools | bool = True) -> dict[str, Difference]:
         chosen = self.counted(first) & self.counted(second) & among
@@ -115,6 +115,12 @@ class ScoredRun:
         """Whose answer an endpoint withheld, which is no mistake of the language model's."""
         withheld = [each.case for each in self.answer_sets.get(LEADING, []) if each.withheld]
         return np.isin(self.case_numbers, withheld)
+
+    @cached_property
+    def _people(self) -> Ints | None:
+        """None where each row is a person of its own, which spares every interval a sum by person."""
+        groups = self.patients.groups
+        return None if groups is None or len(np.unique(groups)) == len(groups) else groups
 
     def _by_patient(self, answer_set: str) -> list[list[Judgement]]:
         is_asked = self.run.cases.asked(self._gate)

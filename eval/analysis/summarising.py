@@ -184,7 +184,7 @@ def _complete_cases(scored: ScoredRun, systems: list[str]) -> CompleteCases:
     is_expected = np.where(
         np.isin(schema.names, schema.learnt.names), is_known.any(axis=0), is_known.mean(axis=0) >= 0.5
     )
-    is_complete = is_known[:, is_expected].all(axis=1)
+    is_complete = np.asarray(is_known[:, is_expected].all(axis=1))
     count = int(is_complete.sum())
     if count in (0, len(is_complete)):
         return CompleteCases(n=count, systems={}, comparisons={})
@@ -242,8 +242,10 @@ def _gate(scored: ScoredRun) -> Gate | None:
     cases = scored.run.cases
     cost = None
     if len({each.case for each in scored.run.judgements}) == len(cases):
-        gated, ungated = (scored.probabilities_from(LEADING, gate=gate)["fused"] for gate in (True, False))
-        cost = scored.difference(gated, ungated)
+        is_on = scored.manifest.method.gate
+        own = scored.probabilities["fused"]
+        other = scored.probabilities_from(LEADING, gate=not is_on)["fused"]
+        cost = scored.difference(own, other) if is_on else scored.difference(other, own)
     is_sure = ~cases.uncertain[cases.tested]
     is_wrong = scored.predicted(scored.served).calls != scored.patients.outcomes
     return Gate(

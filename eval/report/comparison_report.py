@@ -1,7 +1,7 @@
 """The page, figures and tables of several runs on the patients that they share."""
 
 from ...models.measures import METRICS
-from ..analysis import Comparison, Pairing, in_full, in_parts, percent, predictions_of
+from ..analysis import Comparison, Pairing, in_full, in_parts, joined, percent, predictions_of
 from ..runs import REPORT
 from .blocks import TextTable, callout, links, page, section
 from .charts import charts
@@ -64,7 +64,7 @@ def comparison_findings(comparison: Comparison) -> list[str]:
         f"{percent(metrics['expected'].value)} for “{comparison.titles[key]}”"
         for key, metrics in comparison.figures.items()
     )
-    return [comparison.conclusion, f"Where {observed} have the outcome, the mean prediction is {', '.join(means)}."]
+    return [comparison.conclusion, f"Where {observed} have the outcome, the mean prediction is {joined(list(means))}."]
 
 
 def changes_table(comparison: Comparison) -> TextTable:

@@ -20,7 +20,7 @@ from ..analysis import (
 )
 from ..llm.usage import as_money
 from ..runs import Manifest, Run
-from .prose import for_one_patient, repeats_in_words, snapshots_in_words
+from .prose import for_one_patient, repeats_in_words, rule_in_words, snapshots_in_words
 
 _STATISTICS = (
     "Discrimination was measured by the area under the ROC curve (AUC), with DeLong's variance. Calibration was "
@@ -33,6 +33,7 @@ _STATISTICS = (
     f"shown is the one with {POWER:.0%} power at the observed standard error. Intervals cover the choice of test "
     "patients, and not the fitting of the model."
 )
+_SHRINKAGE = "The language model's log-odds were given an intercept and a slope, shrunk towards 0 and 1."
 _STRATEGIES = {
     "zero-shot": "the language model judged each patient alone, with no examples",
     "few-shot": "the language model judged each patient after some solved examples",
@@ -73,7 +74,7 @@ def methods(run: Run, summary: Summary) -> list[str]:
         "Patients": _patients(run.manifest, summary),
         "Model": _model(run.manifest, summary),
         "Language model": _language_models(run, summary),
-        "Fusion": _fusion(run, summary),
+        "Fusion": _fusion(run.manifest, summary),
         "Statistical analysis": [*_statistics(summary.threshold), _subgroups(summary)],
         "Limitations": [*(run.manifest.training.limits if run.manifest.training else ()), *run.manifest.notes],
     }
@@ -94,18 +95,9 @@ def comparison_methods(comparison: Comparison, pairing: Pairing) -> list[str]:
             for each in comparison.compared.values()
             if each.run == label
         ]
-        asked = f"Its language model was {joined(list(manifest.models))}." if manifest.models else ""
-        paragraphs.append(
-            _paragraph(
-                [
-                    f"The run “{label}” tested {_which_model(manifest)}.",
-                    *_training(manifest),
-                    _held_out(manifest),
-                    asked,
-                    *shown,
-                ]
-            )
-        )
+        asked = f"Its judgements came from “{', '.join(manifest.models)}”." if manifest.models else ""
+        tested = f"The run “{label}” tested {_which_model(manifest)}."
+        paragraphs.append(_paragraph([tested, *_training(manifest), _held_out(manifest), asked, *shown]))
     return [*paragraphs, _paragraph(_statistics(first.threshold))]
 
 
@@ -140,7 +132,7 @@ def _patients(manifest: Manifest, summary: Summary) -> list[str]:
 def _model(manifest: Manifest, summary: Summary) -> list[str]:
     others = [name for name in summary.systems if name in ("ensemble", *summary.roles.rivals, *summary.roles.baselines)]
     return [
-        f"We used heartfuse {manifest.heartfuse} to evaluate {_which_model(manifest)}.",
+        f"We evaluated {_which_model(manifest)}, with heartfuse {manifest.heartfuse}.",
         f"It gives the probability that {summary.outcome_meaning}.",
         *_training(manifest),
         _held_out(manifest),
@@ -154,7 +146,7 @@ def _model(manifest: Manifest, summary: Summary) -> list[str]:
 
 def _which_model(manifest: Manifest) -> str:
     path = manifest.design.model
-    model = f"the model “{path.name}”" if path else "its embedded model"
+    model = f"the model “{path.name}”" if path else "heartfuse's embedded model"
     if not path and manifest.design.data and not manifest.design.test:
         model = "a model trained on these data"
     setting = f" in the {manifest.setting} setting" if manifest.setting else ""
@@ -193,10 +185,7 @@ def _language_models(run: Run, summary: Summary) -> list[str]:
     if manifest.source == "endpoint":
         sentences = _how_they_were_asked(run, summary)
     else:
-        sentences = [
-            f"Its probabilities were recorded beforehand (“{', '.join(manifest.models)}”), and not asked for in this "
-            "run."
-        ]
+        sentences = [f"Its probabilities had been recorded beforehand, as “{', '.join(manifest.models)}”."]
     if manifest.method.notes:
         sentences.append(f"It saw only the note in the column {manifest.method.notes}, and filled the fields itself.")
     elif manifest.design.context:
@@ -209,10 +198,7 @@ def _language_models(run: Run, summary: Summary) -> list[str]:
             "model's own figures."
         )
     if missing := max(summary.unanswered - summary.withheld, 0):
-        sentences.append(
-            f"It gave no usable answer for {missing:,} patients, which counted as a wrong call and a probability of "
-            "0.5."
-        )
+        sentences.append(f"It failed for {missing:,} patients, which counted as a wrong call and a probability of 0.5.")
     sentences.append("Fusion went on without a missing answer." if summary.unanswered else "No answer was missing.")
     return sentences
 
@@ -235,11 +221,7 @@ def _how_they_were_asked(run: Run, summary: Summary) -> list[str]:
     for model, parameters in manifest.sent.items():
         listed = ", ".join(f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in parameters.items())
         sentences.append(f"The requests to {model} set {listed}, and left the rest to the provider.")
-    if prompting.repeats > 1:
-        sentences.append(
-            repeats_in_words(summary) or f"Each question was asked {prompting.repeats} times, and the mean was used."
-        )
-    return [*sentences, _tokens(manifest), for_one_patient(summary)]
+    return [*sentences, repeats_in_words(summary), _tokens(manifest), for_one_patient(summary)]
 
 
 def _prompts(manifest: Manifest) -> str:
@@ -266,35 +248,29 @@ def _tokens(manifest: Manifest) -> str:
     return f"{text} They cost {as_money(usage.cost)}, {source}."
 
 
-def _fusion(run: Run, summary: Summary) -> list[str]:
+def _fusion(manifest: Manifest, summary: Summary) -> list[str]:
     weight = summary.weight
     if weight is None:
         return []
-    has_second_step = "llm_from_fields" in summary.systems
     sentences = [
         "Fusion is a weighted mean of the model's log-odds and the language model's, which are bounded so that a "
         "claim of certainty cannot overrule the model."
     ]
-    if has_second_step:
+    if "llm_from_fields" in summary.systems:
         sentences.append(
             "The language model gave one probability from the model's fields and one from everything that it saw. "
             "The first was pooled, and the weighted difference between the two was then added."
         )
-    if summary.names["fused"] == DEFAULT_FUSION:
+    if summary.titles["fused"] == DEFAULT_FUSION:
         sentences.append("The default fusion gives the two equal weight.")
-    sentences += [
+    return [
+        *sentences,
         "In the fitted fusion, the language model's weight stayed at 0 unless a one-sided score test at the 1% level "
-        "showed that it added information, and was then chosen by log loss.",
-        "The rule was cross-fitted, so that no patient was scored by a rule that had seen their outcome.",
-        f"Fitted on all patients, the language model's weight was {weight.fitted:.2f}"
-        + (f", and that of the difference {weight.findings_weight:.2f}." if has_second_step else "."),
+        "showed that it added information, and was then chosen by log loss. The rule was cross-fitted, so that no "
+        "patient was scored by a rule that had seen their outcome.",
+        _SHRINKAGE if manifest.heartfuse_run_format >= 3 else "",
+        rule_in_words(summary, weight),
     ]
-    if weight.llm_bias or weight.llm_slope != 1:
-        sentences.append(
-            f"Its log-odds were recalibrated with an intercept of {-weight.llm_bias:z.2f} and a slope of "
-            f"{weight.llm_slope:.2f}."
-        )
-    return sentences
 
 
 def _statistics(threshold: float) -> list[str]:

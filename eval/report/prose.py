@@ -1,6 +1,6 @@
 """Remarks on how the language model did, beside the tables."""
 
-from ..analysis import Summary, in_full, in_parts, joined, percent
+from ..analysis import Summary, Weight, in_full, in_parts, joined, percent
 from ..llm.usage import Usage, as_money
 
 
@@ -12,7 +12,7 @@ def llm_findings(summary: Summary) -> dict[str, str]:
         "Weight": _weight(summary),
         "Gate": _gate(summary),
         "Memorisation": _memorisation(summary),
-        "Repeats": _repeats(summary),
+        "Repeats": repeats_in_words(summary),
         "Snapshots": snapshots_in_words(summary.usage),
         "Usage": " ".join(filter(None, [usage_in_words(summary.usage), for_one_patient(summary)])),
     }
@@ -46,23 +46,23 @@ def _weight(summary: Summary) -> str:
     weight = summary.weight
     if weight is None or summary.is_incomplete:
         return ""
-    low = min(weight.by_fold)
-    high = max(weight.by_fold)
+    low, high = min(weight.by_fold), max(weight.by_fold)
     used = f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
-    text = (
-        f"The language model's fitted weight is {weight.fitted:.2f}, beside the default {weight.default:.2f}. The "
-        "fitted fusion "
-        f"scores each patient with a weight fitted on other patients ({used})."
-    )
-    if "llm_from_fields" in summary.systems:
-        text += f" What the context changed in its judgement has the weight {weight.findings_weight:.2f}."
-    if weight.llm_bias or weight.llm_slope != 1:
-        text += (
-            f" Its log-odds are first recalibrated, with a slope of {weight.llm_slope:.2f} and an intercept of "
-            f"{-weight.llm_bias:+z.2f}."
-        )
+    text = f"{rule_in_words(summary, weight)} Each patient was scored with a weight fitted on other patients ({used})."
     if low == 0 or weight.fitted == 0:
         text += " A weight is 0 until enough answers show that the language model improves on the model."
+    return text
+
+
+def rule_in_words(summary: Summary, weight: Weight) -> str:
+    text = f"Fitted on all patients, the language model's weight was {weight.fitted:.2f}."
+    if "llm_from_fields" in summary.systems:
+        text += f" What the further columns changed in its judgement had the weight {weight.findings_weight:.2f}."
+    if weight.llm_bias or weight.llm_slope != 1:
+        intercept = f"{-weight.llm_bias:z.2f}"
+        text += (
+            f" Its log-odds were recalibrated with an intercept of {intercept} and a slope of {weight.llm_slope:.2f}."
+        )
     return text
 
 
@@ -108,29 +108,17 @@ def _memorisation(summary: Summary) -> str:
     return text
 
 
-def _repeats(summary: Summary) -> str:
+def repeats_in_words(summary: Summary) -> str:
     if summary.repeat_spread is None:
         return ""
-    spread = f"A language model's answers for one patient span {summary.repeat_spread:.3f} on average."
-    if summary.repeats is None:
-        return f"{spread} Their mean is used."
-    return f"{repeats_in_words(summary)} {spread}"
-
-
-def repeats_in_words(summary: Summary) -> str:
+    text = f"Repeated answers about one patient spanned {summary.repeat_spread:.3f} on average."
     repeats = summary.repeats
     if repeats is None:
-        return ""
-    text = (
-        f"Each question was asked {repeats.count} times. The main figures are those of the first answer, since a user "
-        "gets one."
-    )
-    aucs = [auc for auc in repeats.auc["llm"] if auc is not None]
-    if aucs:
-        text += (
-            f" Single answers had an AUC from {min(aucs):.3f} to {max(aucs):.3f}, and their mean "
-            f"{in_parts(summary.systems['llm_mean']['auc']).value}."
-        )
+        return f"{text} Their mean was used."
+    text += f" Of the {repeats.count} answers, the first gave the main figures, since a user gets one."
+    if aucs := [auc for auc in repeats.auc["llm"] if auc is not None]:
+        of_mean = in_parts(summary.systems["llm_mean"]["auc"]).value
+        text += f" Single answers had an AUC from {min(aucs):.3f} to {max(aucs):.3f}, and their mean had {of_mean}."
     if repeats.same_call is not None:
         text += f" Two answers about one patient made the same call {percent(repeats.same_call)} of the time."
     if repeats.intraclass_correlation is not None:

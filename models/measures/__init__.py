@@ -23,13 +23,12 @@ from .metrics import (
     METRICS,
     PAIRED_METRICS,
     SYNONYMS,
-    Metric,
     Predicted,
     confusion,
     find_metric,
     share,
 )
-from .regression import fit_intercept, fit_logistic, fit_slope
+from .regression import fit_intercept, fit_logistic
 from .scores import auc, brier, log_loss
 
 __all__ = [
@@ -41,7 +40,6 @@ __all__ = [
     "SYNONYMS",
     "Difference",
     "Estimate",
-    "Metric",
     "PValue",
     "Predicted",
     "Unrounded",
@@ -54,7 +52,6 @@ __all__ = [
     "find_metric",
     "fit_intercept",
     "fit_logistic",
-    "fit_slope",
     "is_testable",
     "log_loss",
     "paired_difference",

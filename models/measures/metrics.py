@@ -54,7 +54,7 @@ class Predicted:
         """How many people have the rarer of the two outcomes."""
         if self.people is None:
             return int(np.bincount(self.is_ill, minlength=2).min())
-        return min(np.count_nonzero(np.bincount(self.people[group])) for group in (self.is_ill, ~self.is_ill))
+        return int(min(np.count_nonzero(np.bincount(self.people[group])) for group in (self.is_ill, ~self.is_ill)))
 
     def has_too_few(self, fewest: int) -> bool:
         return fewest > 0 and not self.trusts_few_cases and self.rarer_outcome < fewest
@@ -203,12 +203,12 @@ def f1(predicted: Predicted) -> Measured:
 
 def net_benefit(predicted: Predicted) -> Measured:
     """True positives less false ones at the threshold's odds, for each patient."""
-    return mean(predicted.calls * np.where(predicted.is_ill, 1, -predicted.threshold_odds))
+    return mean(np.where(predicted.is_ill, 1, -predicted.threshold_odds) * predicted.calls)
 
 
 def tests_avoided(predicted: Predicted) -> Measured:
     """For each 100 patients, the tests saved against testing everyone, less those that each missed case is worth."""
-    return mean(100 * ~predicted.calls * np.where(predicted.is_ill, -1 / predicted.threshold_odds, 1))
+    return mean(np.where(predicted.is_ill, -100 / predicted.threshold_odds, 100) * ~predicted.calls)
 
 
 METRICS = {

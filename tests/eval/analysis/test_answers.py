@@ -1,5 +1,6 @@
 """Whether fusion helped, for language models whose worth is known, alone and in a comparison."""
 
+import json
 import zlib
 from collections import Counter
 
@@ -11,6 +12,7 @@ from heartfuse.eval import compare, evaluate, rescore
 from heartfuse.eval.strategies import BUILT_IN
 from heartfuse.models.arrays import sigmoid
 from heartfuse.models.errors import InputError
+from support import need_module
 from support.endpoint import patient_text, rule_of_thumb, says, turn
 from support.evaluating import heartfuse
 from support.predictions import patients_of_a_site
@@ -125,3 +127,24 @@ class TestComparing:
     def test_a_system_that_a_run_lacks_and_too_few_labels_are_refused(self, runs, options, message):
         with pytest.raises(InputError, match=message):
             compare(runs["none"], runs["sharp"], **options)
+
+
+def test_a_run_in_which_every_reply_was_withheld_still_has_its_report(table, endpoint):
+    evaluation = evaluate(test=table.head(12), llm="a", base_url=endpoint(lambda _: turn(None, "content_filter")).url)
+    assert evaluation.summary.conclusion.startswith("Answers are missing for 12 of 12")
+    assert b"content filter" in evaluation.files()["report.html"]
+
+
+def test_a_taught_model_is_tested_against_its_prior_and_the_untaught_one_and_credits_the_prior(table, tmp_path):
+    need_module("sklearn", "train")
+    prior = {"author": {"model": "a-model"}, "prevalence": 0.5, "fields": {"sharp": {"points": [[0, -2], [1, 2]]}}}
+    (tmp_path / "prior.json").write_text(json.dumps(prior))
+    patients = table.head(60).select("sharp", "useless", event="disease")
+    evaluation = evaluate(data=patients, target="event", prior=tmp_path / "prior.json", folds=2)
+    summary = evaluation.summary
+    assert {"ensemble - untaught", "ensemble - prior"} <= summary.comparisons.keys()
+    assert "the untaught model" in summary.conclusion
+    assert "the prior alone" in summary.conclusion
+    files = evaluation.files()
+    assert all(b"model-labelled, by a-model" in files[name] for name in ("report.html", "methods.txt", "summary.json"))
+    assert b"Taught model" in files["roc.svg"]
