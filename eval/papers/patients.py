@@ -107,7 +107,7 @@ def _unrecorded(intake: Intake) -> Bools:
 
 
 def _coded(column: pl.Series) -> Floats:
-    column = unknown_as_null(column)
+    column = unknown_as_null(column).str.normalize("NFKC")  # full-width digits are digits
     values = numbers(column)
     if np.isnan(values).sum() == column.null_count():
         return values

@@ -62,3 +62,8 @@ def test_the_merged_table_gets_its_real_gaps_back():
 def test_the_cleveland_table_is_302_patients_the_right_way_round():
     sound = take_patients(read_table(shared_file("data/published/cleveland_1025.csv"))).coded["sound"]
     assert (sound.rows.shape, sound.outcomes.sum()) == ((302, 13), 138)
+
+
+def test_full_width_digits_do_not_turn_a_column_of_numbers_into_words(tmp_path):
+    wide = clinic_table().with_columns(pl.col("Age").cast(pl.String).str.replace("5", "\N{FULLWIDTH DIGIT FIVE}"))
+    assert read(wide, tmp_path).coded["sound"].rows[:, 0].tolist() == clinic_table()["Age"].to_list()
