@@ -81,7 +81,7 @@ def as_judgements(recording: Recording) -> list[Judgement]:
                 model=recording.model,
                 probability=probability,
                 probability_from_fields=None if math.isnan(from_fields) else from_fields,
-                reasoning=(recording.reasoning and recording.reasoning[case]) or "",
+                reasoning=(recording.reasoning[case] or "") if recording.reasoning else "",
             )
         )
     return judgements

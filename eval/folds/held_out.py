@@ -47,6 +47,7 @@ class TablePatients:
     """Each one's row in the table, from 0. Some rows may have been left out."""
     exclusions: Sequence[Exclusion] = ()
     """The table's rows that are not in the cohort."""
+    id_header: str | None = None
     ids: NDArray[np.str_] | None = None
     context: Sequence[dict[str, str]] = ()
     baselines: Mapping[str, Floats] = field(default_factory=dict[str, Floats])

@@ -102,6 +102,7 @@ class UserTable:
             self.cohort,
             self._whole.positions_before_conditions()[self.intake.rows],
             [Exclusion(reason=reason, count=count) for reason, count in counts.items() if count],
+            id_header=self._id,
             ids=None if self._id is None else self._column(self._id).fill_null("").to_numpy().astype(str),
             context=self._as_context(shared),
             baselines=dict(map(self._baseline, self._whole.find_all(self._selection.baseline))),

@@ -158,7 +158,7 @@ def describe_run(held_out: HeldOutCohort, source: Source, notes: Sequence[str] =
     """A manifest from the held-out patients, and any further fields."""
     return Manifest(
         source=source,
-        design=held_out.selection.stored(),
+        design=held_out.selection.stored().model_copy(update={"id": held_out.patients.id_header}),
         setting=held_out.model.setting,
         validation=held_out.validation,
         split=held_out.description,

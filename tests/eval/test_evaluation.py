@@ -141,7 +141,7 @@ class TestPairing:
         comparison = as_json("compare", *(tmp_path / name for name in runs), "-o", tmp_path / "comparison")
         assert comparison["n"] == 199
         assert list(comparison["pairs"]) == ["calibrated - embedded", "own - embedded", "own - calibrated"]
-        assert comparison["conclusion"].count("For served, ") == 3
+        assert comparison["system"] == "served"
         for name, summary in summaries.items():
             assert (
                 comparison["figures"][name]["auc"]["value"]

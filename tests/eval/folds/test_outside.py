@@ -184,7 +184,7 @@ class TestACalibratedModel:
         after = evaluate(model=calibrated(), data=table(self.ROWS))
         comparison = compare({"before": before, "after": after})
         assert "beats the guideline by more than chance: Brier -" in after.summary.conclusion
-        assert "beats the first by more than chance: Brier -" in comparison.conclusion
+        assert "beats “before” by more than chance: Brier -" in comparison.conclusion
         assert "AUC" not in comparison.conclusion
         assert any(note.startswith("after: The site update") for note in comparison.notes)
 

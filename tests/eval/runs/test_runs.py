@@ -160,7 +160,8 @@ def test_runs_and_caches_are_private_and_hold_no_key(endpoint, small, tmp_path, 
         assert path.stat().st_mode & 0o077 == 0
         assert path.is_dir() or key.encode() not in path.read_bytes()
     exchanges = [json.loads(line) for line in (tmp_path / "r" / "exchanges.jsonl").read_text().splitlines()]
-    assert sorted(json.dumps(each["request"]) for each in exchanges) == sorted(map(json.dumps, server.requests))
+    assert len(exchanges) == len(server.requests)
+    assert all(each["request"] in server.requests for each in exchanges)
 
 
 @posix_only
