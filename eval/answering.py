@@ -55,11 +55,11 @@ def ask(held_out: HeldOutCohort, judges: Judges, progress: Progress) -> Run:
 
 def without_asking(held_out: HeldOutCohort, prompting: Prompting) -> Run:
     """With the user's judgements, or else any that ship for this model, these patients and this setting."""
-    if held_out.load_recording is None:
+    recording = held_out.recording
+    if recording is None:
         if prompting.gate:
             raise InputError("`gate=True` needs a language model to ask. Name one with `llm=`.")
         return Run(describe_run(held_out, "none"), make_cases(held_out, held_out.chosen()))
-    recording = held_out.load_recording()
     held_out = held_out.without("had no judgement", np.isnan(recording.probabilities))
     chosen = held_out.chosen()
     notes = [recording.caveat] if recording.caveat else []

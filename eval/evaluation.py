@@ -10,15 +10,13 @@ from ..models.errors import InputError
 from ..models.progress import silent
 from .analysis import Minimum
 from .answering import ask, questions_to_ask, without_asking, without_tuned_patients
-from .folds import SplitFolds, Workers
+from .folds import Workers
 from .keywords import Keywords, Names
 from .llm import DryRun
 from .options import as_list, held_out_for, read_options
 from .results import Evaluation, NotesEvaluation
 from .runs import Run, destination, find_run, load_exchanges, load_run, save_results
 from .strategies import Prompting, is_agent
-
-_NO_CURVE = "`learning_curve=True` trains models, so it takes `data=` and no `test=` or calibrated model."
 
 
 def evaluate(**options: Unpack[Keywords]) -> Evaluation | NotesEvaluation | DryRun:
@@ -103,15 +101,13 @@ def evaluate(**options: Unpack[Keywords]) -> Evaluation | NotesEvaluation | DryR
         _refuse_idle_options(judges.prompting, options, has_stand_in=bool(unlabelled and unlabelled.is_shipped))
     if selection.judgements is not None and (judges.models or unlabelled):
         raise InputError("`judgements=` stands in for asking a language model, so it takes no `llm=` or `notes=`.")
+    if unlabelled and options.get("learning_curve"):
+        raise InputError("`learning_curve=True` needs outcomes, and these notes have none.")
     out = options.get("out")
     is_dry_run = options.get("dry_run")
     folder = None if out is None or is_dry_run else destination(Path(out), asks_again=bool(judges.models))
 
-    wants_curve = options.get("learning_curve")
     curve = None
-    if wants_curve and (selection.test is not None or unlabelled):
-        raise InputError(_NO_CURVE)
-
     if unlabelled:
         if is_dry_run:
             return judges.dry_run(unlabelled.questions(unlabelled.chosen(selection, judges.templates)))
@@ -122,10 +118,7 @@ def evaluate(**options: Unpack[Keywords]) -> Evaluation | NotesEvaluation | DryR
         held_out = without_tuned_patients(held_out, judges)
         if is_dry_run:
             return judges.dry_run(questions_to_ask(held_out, judges)[1])
-        if wants_curve:
-            if not isinstance(held_out.folds, SplitFolds):
-                raise InputError(_NO_CURVE)
-            curve = held_out.folds.learning_curve()
+        curve = held_out.learning_curve() if options.get("learning_curve") else None
         run = ask(held_out, judges, progress) if judges.models else without_asking(held_out, judges.prompting)
     extras = {"label": str(options.get("label") or "") or None, "learning_curve": curve}
     run = replace(run, manifest=run.manifest.model_copy(update=extras))

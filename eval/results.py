@@ -73,8 +73,6 @@ class BaseEvaluation(ABC):
         Args:
             out: A new folder, or one with an earlier run to replace. By default, a new one in the data folder.
         """
-        if out is not None and self.folder is not None and Path(out).resolve() == self.folder.resolve():
-            return self.write(self.folder)
         asked = self.run.manifest.chat is not None
         return self.write(destination(None if out is None else Path(out), asks_again=asked))
 
@@ -106,11 +104,9 @@ class Evaluation(BaseEvaluation):
         import pandas as pd
 
         frame = pd.DataFrame(self.predictions.to_dict(as_series=False))
-        if self.run.cases.ids is None:
-            return frame.set_index("patient")
-        name = self.run.manifest.design.id
-        ids = pd.Index(self.run.cases.ids[self.scored.case_numbers].tolist(), name=name)
-        return frame.drop(columns=[name], errors="ignore").set_index(ids)
+        id_header = self.run.manifest.design.id
+        # An id that is headed like one of our columns has " (id)" added.
+        return frame.set_index(next(name for name in (f"{id_header} (id)", id_header, "patient") if name in frame))
 
     def files(self) -> dict[str, bytes]:
         return run_files(self.scored, self.summary)

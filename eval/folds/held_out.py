@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -18,6 +18,7 @@ from ...models.record import Record
 from ...models.schema import Cohort
 from ...models.scoring import Cuts
 from .embedded import REFERRED, Recording
+from .learning_curve import LearningCurve
 from .sampling import in_subset, sample
 from .scores import NEVER_TESTED
 from .selection import Selection
@@ -70,8 +71,8 @@ class HeldOutCohort:
     description: str
     model_sha256: str
     """Of the model that these folds stand for."""
-    load_recording: Callable[[], Recording] | None = None
-    """Gives judgements of the table's patients that need no key."""
+    recording: Recording | None = None
+    """Judgements of the table's patients that need no key."""
     untested: Mapping[str, Bools] = field(default_factory=dict[str, Bools])
     """The table's patients who may train a fold but must not be tested, by the reason of their `Exclusion`."""
 
@@ -126,6 +127,11 @@ class HeldOutCohort:
     def without(self, reason: str, is_untested: Bools) -> "HeldOutCohort":
         """With these of the table's patients left out of the test."""
         return replace(self, untested={**self.untested, reason: is_untested})
+
+    def learning_curve(self) -> LearningCurve:
+        if not isinstance(self.folds, SplitFolds):
+            raise InputError("`learning_curve=True` trains models, so it takes no `test=` and no calibrated model.")
+        return self.folds.learning_curve()
 
     def positions_of(self, row_numbers: Ints) -> Ints:
         """The positions of the patients in these rows of the table."""

@@ -1,6 +1,5 @@
 """From the user's options to the patients that are held out, and the folds that test them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +11,7 @@ from ...models.errors import InputError
 from ...models.prior import Prior, read_prior
 from ...models.schema import Cohort
 from ...models.splits import Scheme, usual_folds
-from .embedded import REFERRED, Recording, find_shipped, uci_recording
+from .embedded import REFERRED, find_shipped, uci_recording
 from .held_out import HeldOutCohort, TablePatients, as_learnt, model_identity
 from .selection import Selection, open_model
 from .split import SplitFolds, Workers
@@ -47,11 +46,11 @@ def hold_out_patients(selection: Selection, workers: Workers) -> HeldOutCohort:
 
 def _split(selection: Selection, bundle: Bundle, workers: Workers) -> HeldOutCohort:
     """The model's recipe, trained again in folds."""
-    load_recording: Callable[[], Recording] | None = None
+    recording = None
     if selection.data is not None:
         table = _read_training_table(selection, bundle)
         patients = table.patients()
-        load_recording = table.load_recording
+        recording = table.recording()
         if selection.prior is not None:
             bundle = _taught(bundle, table)
         is_referred = table.intake.is_uci_copy
@@ -73,13 +72,13 @@ def _split(selection: Selection, bundle: Bundle, workers: Workers) -> HeldOutCoh
     if about or (bundle.schema.has_guideline and not is_referred):
         model = _for_population(model, about)
     if selection.model is None and selection.data is None and model.setting == REFERRED:
-        load_recording = uci_recording
+        recording = uci_recording()
 
     training = as_learnt(patients.cohort)
     scheme = _scheme(selection, bundle, training)
     folds = SplitFolds(training, bundle.card.provenance, scheme, workers)
     identity = model_identity(bundle, training.fingerprint())
-    return HeldOutCohort(selection, model, patients, folds, "split", scheme.name, identity, load_recording)
+    return HeldOutCohort(selection, model, patients, folds, "split", scheme.name, identity, recording)
 
 
 def _test_outside(selection: Selection, bundle: Bundle, source: "TableSource") -> HeldOutCohort:
@@ -95,15 +94,15 @@ def _test_outside(selection: Selection, bundle: Bundle, source: "TableSource") -
     model = _answering(bundle, selection, is_referred=bool(shipped) or table.intake.is_uci_copy)
     name = Path(table.name).name
     about = selection.about
-    load_recording = table.load_recording
+    recording = table.recording()
     if shipped:
         name = shipped.title
         about = about or shipped.about
         context = patients.context or table.other_findings()
         notes = [f"{shipped.credit} {shipped.caveat_as_a_test}"]
         patients = replace(patients, context=context, notes=notes, reading_notes=())
-        if load_recording is None and selection.model is None and model.setting == REFERRED:
-            load_recording = lambda: shipped.load_recording().take(patients.row_numbers)  # noqa: E731
+        if recording is None and selection.model is None and model.setting == REFERRED:
+            recording = shipped.load_recording().take(patients.row_numbers)
 
     fix = "Take them out." if bundle.site else "Take them out, or give the table as `data=` to cross-validate on it."
     notes = list(patients.notes)
@@ -125,7 +124,7 @@ def _test_outside(selection: Selection, bundle: Bundle, source: "TableSource") -
         "site_folds" if refits_site else "outside",
         f"{SITE_FOLDS}-fold calibration on {name}" if refits_site else f"outside test on {name}",
         model_identity(model),
-        load_recording,
+        recording,
     )
 
 

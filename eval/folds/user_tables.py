@@ -1,7 +1,7 @@
 """The user's table: its patients, their ids and judgements, the context that a language model sees, and baselines."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -115,9 +115,8 @@ class UserTable:
         headers = [header for header in self.intake.unused_columns if header not in self._no_findings]
         return self._as_context(self._whole.cells.select(headers))
 
-    @property
-    def load_recording(self) -> Callable[[], Recording] | None:
-        """Gives the user's own judgements of these patients, if they named any."""
+    def recording(self) -> Recording | None:
+        """The user's own judgements of these patients, if they named any."""
         if self._judgements is None:
             return None
         said = self._judgements.of(self._whole).take(self.intake.rows)
@@ -130,8 +129,7 @@ class UserTable:
         notes = self._judgements.notes()
         if is_unjudged.any():
             notes.append("A patient with no judgement is left out of every system's figures.")
-        recording = Recording(*said, caveat=" ".join(notes), model=self._judgements.name, source="file")
-        return lambda: recording
+        return Recording(*said, caveat=" ".join(notes), model=self._judgements.name, source="file")
 
     def _as_context(self, columns: pl.DataFrame) -> list[dict[str, str]]:
         if not columns.width:

@@ -82,18 +82,14 @@ class Judgements:
 
     def notes(self) -> list[str]:
         """The rows of each side that did not join. They are named by their lines, since an id may not be shown."""
-        notes = self.unused_notes()
+        notes: list[str] = []
         if self._unjudged:
-            notes.insert(0, f"There is no judgement for {_name_rows(self._unjudged, self._counted_in, 'the table')}.")
+            notes.append(f"There is no judgement for {_name_rows(self._unjudged, self._counted_in, 'the table')}.")
+        if self._file and not self._file.is_used.all():
+            table = self._file.table
+            unused = _name_rows(table.lines[~self._file.is_used].tolist(), table.counted_in, Path(table.name).name)
+            notes.append(f"No patient has the id in {unused}.")
         return notes
-
-    def unused_notes(self) -> list[str]:
-        """The same for the file's side alone."""
-        if self._file is None or self._file.is_used.all():
-            return []
-        table = self._file.table
-        unused = _name_rows(table.lines[~self._file.is_used].tolist(), table.counted_in, Path(table.name).name)
-        return [f"No patient has the id in {unused}."]
 
     def _find_column(self, table: Table) -> str:
         try:
@@ -135,7 +131,7 @@ def read_probabilities(table: Table, header: str) -> Floats:
     """A column of cells such as 0.7 or 70%, with NaN for a blank. Any other cell is refused, with its line."""
     cells = unknown_as_null(table.cells[header])
     is_percentage = cells.str.ends_with("%").fill_null(False).to_numpy()
-    digits = cells.str.strip_suffix("%").str.strip_chars().str.replace(",", ".", literal=True)
+    digits = cells.str.normalize("NFKC").str.strip_suffix("%").str.strip_chars().str.replace(",", ".", literal=True)
     probabilities = numbers(digits) / np.where(is_percentage, 100, 1)
     is_bad = cells.is_not_null().to_numpy() & ~((probabilities >= 0) & (probabilities <= 1))
     if is_bad.any():
@@ -183,8 +179,8 @@ def _probability_header(table: Table, id_header: str) -> str:
 
 
 def _keys(ids: pl.Series) -> pl.Series:
-    """The same for each way that programs write one id: A1 and a1, or 007, 7 and 7.0."""
-    return ids.str.to_lowercase().str.replace(r"^0*(\d+)(\.0+)?$", "${1}")
+    """The same for each way that programs write one id: A1 and a1, or 007, 7 and 7.0, with or without spaces."""
+    return ids.str.to_lowercase().str.replace_all(r"\s", "").str.replace(r"^0*(\d+)(\.0+)?$", "${1}")
 
 
 def _refuse_repeats(table: Table, keys: pl.Series, rows: pl.DataFrame, fix: str) -> None:
