@@ -45,6 +45,8 @@ def test_quick_commands_run_as_shown(page, scratch):
     script = "".join(blocks(page, "sh"))
     if "tehran.csv" in script:
         shutil.copy(shared_file("data/outside/tehran.csv"), scratch)
+    if "judgements.csv" in script:
+        shutil.copy(ROOT / "eval/data/tehran_judgements.csv", scratch / "judgements.csv")
     if "data/" in script:
         (scratch / "data").symlink_to(shared_file("data/published"))
     if re.search("heartfuse (train|eval|reproduce|cases|prompts preview)", script):

@@ -8,7 +8,7 @@ from .drawing import Axis, Band, Figure, Line, Pen, Plot
 _TITLES = {"taught": "Taught by the prior", "untaught": "Untaught", "prior": "The prior alone"}
 _METRICS = {"auc": ("AUC", "higher"), "brier": ("Brier score", "lower")}
 _LEVEL = 0.01
-"""An AUC within this of another is as good for planning a study."""
+"""An AUC or a Brier score within this of another is as good for planning a study."""
 
 
 def learning_curve_figure(curve: LearningCurve) -> Figure:
@@ -43,18 +43,19 @@ def describe_learning_curve(curve: LearningCurve) -> str:
     else:
         worth = f"first reaches that at {matching[0]:,}"
     start = f"With {first.patients:,} training patients the taught model has an AUC of {first.auc.mean:.3f}"
-    return (
-        f"{start}, and the untaught model {worth}. {_growth('The taught', taught)} {_growth('The untaught', untaught)}"
-    )
+    growths = [_growth("The taught model's", taught), _growth("The untaught model's", untaught)]
+    return " ".join([f"{start}, and the untaught model {worth}.", *growths])
 
 
 def _growth(whose: str, points: list[CurvePoint]) -> str:
     last = points[-1]
-    enough = next(point for point in points if point.auc.mean >= last.auc.mean - _LEVEL)
+    enough = next(
+        point for point in points if max(last.auc.mean - point.auc.mean, point.brier.mean - last.brier.mean) <= _LEVEL
+    )
     reached = f"{whose} AUC is {last.auc.mean:.3f} with {last.patients:,} patients"
     if enough is last:
-        return f"{reached} and is still rising, so more patients are likely to help."
-    return f"{reached}, and {enough.patients:,} patients bring it within {_LEVEL} of that."
+        return f"{reached}, and the model is still improving, so more patients are likely to help."
+    return f"{reached}, and {enough.patients:,} patients come within {_LEVEL} of its AUC and Brier score."
 
 
 def _plot(curve: LearningCurve, metric: str) -> Plot:
