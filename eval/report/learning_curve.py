@@ -16,15 +16,7 @@ def learning_curve_figure(curve: LearningCurve) -> Figure:
         f"Each point is the mean over {curve.training_sets} random training sets of that size, each tested on the "
         "patients outside it. A band holds the middle 80% of those sets."
     )
-    numbers: list[dict[str, object]] = [
-        {"system": point.system, "training_patients": point.patients}
-        | {
-            f"{metric}_{name}".removesuffix("_mean"): round(value, 4)
-            for metric in _METRICS
-            for name, value in getattr(point, metric)
-        }
-        for point in curve.points
-    ]
+    numbers = [_as_row(point) for point in curve.points]
     caption = f"{describe_learning_curve(curve)} {method}"
     return Figure("How many patients are needed", caption, [_plot(curve, metric) for metric in _METRICS], numbers)
 
@@ -45,6 +37,14 @@ def describe_learning_curve(curve: LearningCurve) -> str:
     start = f"With {first.patients:,} training patients the taught model has an AUC of {first.auc.mean:.3f}"
     growths = [_growth("The taught model's", taught), _growth("The untaught model's", untaught)]
     return " ".join([f"{start}, and the untaught model {worth}.", *growths])
+
+
+def _as_row(point: CurvePoint) -> dict[str, object]:
+    row: dict[str, object] = {"system": point.system, "training_patients": point.patients}
+    for metric, spread in (("auc", point.auc), ("brier", point.brier)):
+        figures = {metric: spread.mean, f"{metric}_low": spread.low, f"{metric}_high": spread.high}
+        row.update({name: round(value, 4) for name, value in figures.items()})
+    return row
 
 
 def _growth(whose: str, points: list[CurvePoint]) -> str:

@@ -8,7 +8,7 @@ from support import ROOT, need_module
 need_module("sklearn", "train")
 
 from heartfuse.eval import evaluate
-from heartfuse.eval.folds import learning_curve
+from heartfuse.eval.folds.learning_curve import learning_curve
 from heartfuse.eval.report.learning_curve import describe_learning_curve, learning_curve_figure
 from heartfuse.models.data import read_table, take_in
 from heartfuse.models.errors import InputError
