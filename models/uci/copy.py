@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Bools, Floats, Ints
-from ..cells import CellEncoder, coding_choices, is_number, listed
+from ..cells import CellEncoder, coding_choices, listed
 from ..schema import Field
 from . import fills
 from .codes import EncodedCells
@@ -124,12 +124,12 @@ class Copy:
         for name, header in self.columns.items():
             at = uci_schema().names.index(name)
             column = cells[header]
-            is_blank = self.made_up[:, at] | self._is_gap_code(column, at)
             if self.lost_points[:, at].any():
                 column = self._with_points(column, at)
             if name in self.meanings and not keeps_codes:
                 column = column.replace(self.meanings[name])
-            repaired.append(column.set(pl.Series(is_blank), None))
+            is_gap_code = (column == "0") & pl.Series(self.gaps[:, at] & np.isnan(self.rows[:, at]))
+            repaired.append(column.set(pl.Series(self.made_up[:, at]) | is_gap_code.fill_null(False), None))
         return cells.with_columns(repaired)
 
     def doubt(self, place: Callable[[int], str]) -> str | None:
@@ -213,12 +213,6 @@ class Copy:
         doubts = (column + " (decimal point lost?)").zip_with(pl.Series(is_doubtful), column)
         recorded = pl.Series(column.name, self.recorded[:, at]).cast(pl.String)
         return recorded.zip_with(pl.Series(self.lost_points[:, at]), doubts)
-
-    def _is_gap_code(self, column: pl.Series, at: int) -> Bools:
-        """Where a copy writes a number such as 999 for UCI's gaps alone. The coded fields show which numbers."""
-        codes = {cell for codes in self.codes.values() for cell, code in codes.items() if math.isnan(code)}
-        is_code = column.is_in(list(filter(is_number, codes))).fill_null(False).to_numpy()
-        return is_code if (is_code <= self.gaps[:, at]).all() else np.zeros(len(column), bool)
 
 
 def _rows(count: int) -> str:

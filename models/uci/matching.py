@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from .embedded import uci_cohort
+from .embedded import uci_cohort, uci_schema
 from .fills import is_published
 
 FEWEST_PATIENTS = 10
@@ -21,6 +21,9 @@ _MARGIN_BITS = 3
 """What a match among strangers needs beyond the luck of the table."""
 _LONE_MATCH_BITS = 20
 """What one patient needs to be recognised alone, beyond that luck. One table in a thousand has such a stranger."""
+_BITS_IN_CODED_FIELDS = 10
+_ROUNDING = 1e-3
+_IS_NUMERIC = [field.is_numeric for field in uci_schema().fields]
 _EDIT_BITS_IN_A_COPY = 3
 _EDIT_BITS_IF_MISSING = 2
 _MISSING_PATIENT_BITS = 4
@@ -58,14 +61,28 @@ def match_patients(rows: Floats, bits: Floats) -> Ints:
     return patients
 
 
-def lone_match_bits(row_count: int) -> float:
-    return _LONE_MATCH_BITS + float(np.log2(row_count))
+def despite_changes(rows: Floats) -> Ints:
+    """The same from every field, less those that the user or the copy changed in most rows."""
+    measured = np.where(_IS_NUMERIC, rows, np.nan)
+    recorded = recorded_rows(match_patients(measured, evidence(measured)))
+    is_changed = 2 * differs(rows, recorded).sum(axis=0) > (~np.isnan(rows + recorded)).sum(axis=0)
+    unchanged = np.where(is_changed, np.nan, rows)
+    return match_patients(unchanged, evidence(unchanged))
 
 
-def exact_patients(rows: Floats, bits: Floats, has_column: Bools, fewest_bits: float) -> Ints:
-    """The patient whose record each row is, or -1. Its gaps must be blank too, or filled as a public copy's are."""
-    record_bits = bits_of_records(has_column)
-    found, patients = np.nonzero(bits >= (np.maximum(record_bits, fewest_bits) - 10 * _SAME).astype(np.float32))
+def lone_patients(rows: Floats, has_column: Bools, bits_of_numbers: Floats | None = None) -> Ints:
+    """The patient whose very record each row is, or -1. Its gaps must be blank too, or filled as a public copy's are.
+
+    A sparse record counts only among a few rows that have every column. `bits_of_numbers` is the evidence of rows
+    whose coded fields are not read yet.
+    """
+    fewest_bits = 0 if len(rows) < FEWEST_PATIENTS and has_column.all() else _LONE_MATCH_BITS + np.log2(len(rows))
+    bits = evidence(rows) if bits_of_numbers is None else bits_of_numbers
+    if bits_of_numbers is not None:
+        has_column = has_column & _IS_NUMERIC
+        fewest_bits -= _BITS_IN_CODED_FIELDS
+    whole_records = (np.array(_rarity()) * ~np.isnan(uci_cohort().columns))[has_column].sum(axis=0)
+    found, patients = np.nonzero(bits >= (np.maximum(whole_records, fewest_bits) - _ROUNDING).astype(np.float32))
     filled = np.isnan(uci_cohort().rows[patients]) & ~np.isnan(rows[found])
     is_exact = (is_published(rows[found], patients, filled) == filled).all(axis=1)
     exact = np.full(len(rows), -1)
@@ -73,9 +90,8 @@ def exact_patients(rows: Floats, bits: Floats, has_column: Bools, fewest_bits: f
     return exact
 
 
-def bits_of_records(has_column: Bools) -> Floats:
-    """How rare each patient's known values in these fields are."""
-    return (np.array(_rarity()) * ~np.isnan(uci_cohort().columns))[has_column].sum(axis=0)
+def is_beyond_chance(rows: Floats) -> bool:
+    return bool(evidence(rows).max() >= _LONE_MATCH_BITS + np.log2(len(rows)))
 
 
 def tell_twins_apart(patients: Ints) -> None:

@@ -9,36 +9,16 @@ import polars as pl
 from ..arrays import Floats, Ints
 from ..cells import CellEncoder, field_columns, headers_for, numbers
 from ..schema import Field, Schema
-from .codes import (
-    EncodedCells,
-    agreement,
-    count_votes,
-    fitting_coding,
-    known_codings,
-    learn_codes,
-    majority_codes,
-    read_codes,
-)
+from . import matching
+from .codes import EncodedCells, agreement, count_votes, known_codings, learn_codes, read_codes
 from .copy import Copy
 from .embedded import uci_cohort, uci_schema
-from .matching import (
-    FEWEST_PATIENTS,
-    bits_of_records,
-    differs,
-    evidence,
-    exact_patients,
-    lone_match_bits,
-    match_patients,
-    recorded_rows,
-    tell_twins_apart,
-)
 
 _MOST_DISTINCT_ROWS = 5000
 """A table with more is not a copy of 920 patients."""
 _MOST_CODES = 8
 _MOSTLY = 0.85
 _NEARLY_ALL = 0.97
-_BITS_IN_CODED_FIELDS = 10
 
 
 def find_copy(
@@ -56,27 +36,26 @@ def find_copy(
     if distinct is None:
         return None
     first, positions = distinct
-    rows = _decoded(cells[first], measured, {})
-    bits = evidence(rows)
-    patients = match_patients(rows, bits)
+    sample = cells[first]
+    has_column = np.isin(uci_schema().names, list(columns))
+    rows = _decoded(sample, measured, {})
+    bits = matching.evidence(rows)
+    patients = matching.match_patients(rows, bits)
     are_few = bool((patients < 0).all())
     if are_few:
-        if (_lone_patients(rows, bits, measured, len(columns), _BITS_IN_CODED_FIELDS) < 0).all():
+        if (matching.lone_patients(rows, has_column, bits_of_numbers=bits) < 0).all():
             return None
         for coding in known_codings():
-            codes = {name: read_codes(name, column, coding) for name, column in coded.items()}
-            rows = _decoded(cells[first], columns, codes)
-            patients = np.where(patients < 0, _lone_patients(rows, evidence(rows), columns, len(columns)), patients)
-    codes = _learnt_codes(coded, patients[positions], stated)
-    rows = _decoded(cells[first], columns, codes)
-    patients = _lone_patients(rows, evidence(rows), columns, len(columns)) if are_few else _despite_changes(rows)
-    patients = patients[positions]
+            rows = _decoded(sample, columns, read_codes(coded, coding))
+            patients = np.where(patients < 0, matching.lone_patients(rows, has_column), patients)
+    codes = learn_codes(coded, patients[positions], stated)
+    rows = _decoded(sample, columns, codes)
+    patients = (matching.lone_patients(rows, has_column) if are_few else matching.despite_changes(rows))[positions]
     if (patients < 0).all():
         return None
-    tell_twins_apart(patients)
-    record_bits = bits_of_records(np.isin(uci_schema().names, list(columns)))[patients[patients >= 0]]
-    is_certain = not are_few or bool(record_bits.max() >= lone_match_bits(len(first)))
+    matching.tell_twins_apart(patients)
     keeps_fills = np.array([columns.get(name) in {*stated, *as_given} for name in uci_schema().names])
+    is_certain = not are_few or matching.is_beyond_chance(rows)
     copy = Copy(columns, codes, patients, rows[positions], keeps_fills, is_certain)
     return _with_outcome(copy, cells.head(_MOST_DISTINCT_ROWS).drop(columns.values()), target)
 
@@ -91,50 +70,17 @@ def _shape(field: Field) -> tuple[bool, list[str]]:
     return field.is_numeric, [level.name for level in field.levels]
 
 
-def _lone_patients(
-    rows: Floats, bits: Floats, compared: Collection[str], column_count: int, bits_to_come: float = 0
-) -> Ints:
-    """Exact matches on the compared fields. In a few rows that have every column, even a sparse record counts."""
-    is_excerpt = len(rows) < FEWEST_PATIENTS and column_count == len(uci_schema().fields)
-    fewest_bits = 0 if is_excerpt else lone_match_bits(len(rows)) - bits_to_come
-    return exact_patients(rows, bits, np.isin(uci_schema().names, list(compared)), fewest_bits)
-
-
-def _learnt_codes(coded: dict[str, pl.Series], patients: Ints, stated: Collection[str]) -> dict[str, EncodedCells]:
-    """What the cells of each coded field mean, as these patients' records show. A stated column means what it says."""
-    recorded = dict(zip(uci_schema().names, uci_cohort().columns, strict=True))
-    votes = {
-        name: {} if column.name in stated else count_votes(column, patients, recorded[name])
-        for name, column in coded.items()
-    }
-    coding = fitting_coding(coded, votes)
-    return {name: learn_codes(name, column, coding, votes[name]) for name, column in coded.items()}
-
-
-def _despite_changes(rows: Floats) -> Ints:
-    """Matches on every field, leaving out those that the user or the copy changed in most rows."""
-    is_numeric = [field.is_numeric for field in uci_schema().fields]
-    measured = np.where(is_numeric, rows, np.nan)
-    recorded = recorded_rows(match_patients(measured, evidence(measured)))
-    is_changed = 2 * differs(rows, recorded).sum(axis=0) > (~np.isnan(rows + recorded)).sum(axis=0)
-    unchanged = np.where(is_changed, np.nan, rows)
-    return match_patients(unchanged, evidence(unchanged))
-
-
 def _with_outcome(copy: Copy, others: pl.DataFrame, target: str | None) -> Copy:
     """Adds the column that holds UCI's outcome, among those that are no field."""
     outcome = uci_schema().outcome
     usual = headers_for(others.columns, outcome.name, outcome.aliases)
-    is_enough = (copy.patients >= 0).sum() >= FEWEST_PATIENTS
-    few_valued = [column.name for column in others if is_enough and column.n_unique() <= _MOST_CODES]
-    for header in [*usual, *few_valued] if target is None else [target]:
+    for header in usual if target is None else [target]:
         votes = count_votes(others[header], copy.patients[: len(others)], uci_cohort().outcomes)
-        codes = majority_codes(votes)
+        codes = {cell: values.most_common(1)[0][0] for cell, values in votes.items()}
         needed = _MOSTLY if header in usual else _NEARLY_ALL
         if len(set(codes.values())) == 2 and len(codes) <= _MOST_CODES and agreement(codes, votes) >= needed:
-            return replace(
-                copy, outcome_column=header, outcome_cells={cell: bool(code) for cell, code in codes.items()}
-            )
+            is_ill = {cell: bool(code) for cell, code in codes.items()}
+            return replace(copy, outcome_column=header, outcome_cells=is_ill)
     return copy
 
 

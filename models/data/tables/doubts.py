@@ -148,7 +148,7 @@ def thousands_doubt(field: Field, table: Table, header: str) -> str | None:
         return None
     source = _as_sql(header)
     return (
-        f"The column {header!r} holds {column.filter(is_doubtful)[0]}, whose point could be a decimal one or mark thousands. Give "
+        f"In {header!r}, the point of {column.filter(is_doubtful)[0]} could be a decimal one or mark thousands. Give "
         f"""`map="{field.name}={source}"` for a decimal, or `map="{field.name}=REPLACE({source}, '.', '')"` if not."""
     )
 

@@ -33,7 +33,7 @@ class Interpretation:
     """Which column fed which field, and what else was decided."""
 
 
-def interpret(table: Table, schema: Schema, target: str | None = None, copy: object = None) -> Interpretation:
+def interpret(table: Table, schema: Schema, target: str | None = None) -> Interpretation:
     """Refuses a table that could be read in two ways. `target` is the outcome's header, which is no field."""
     if table.doubt:
         raise InputError(table.doubt)

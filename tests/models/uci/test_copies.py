@@ -4,8 +4,6 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from heartfuse.models.data import encode_rows, interpret, read_table, take_in
 from heartfuse.models.data.tables import repair_copy
@@ -80,18 +78,12 @@ def test_every_public_copy_gives_the_recorded_fields_and_outcomes(name, patients
     np.testing.assert_array_equal(intake.cohort.outcomes, UCI.outcomes[intake.uci_patients])
 
 
-@settings(max_examples=10)
-@given(seed=st.integers(0, 1000), size=st.sampled_from([80, 300, 920]))
-def test_a_copy_with_any_codes_and_order_is_decoded(seed, size):
-    random = np.random.default_rng(seed)
-    codes = {
-        name: dict(zip(cells, map(str, 2 + random.permutation(5)), strict=False))
-        for name, cells in (UCI_CODES | {"disease": {"0": "0", "1": "1"}}).items()
-    }
-    chosen = random.permutation(920)[:size]
+@KNOWN_CODINGS
+def test_a_copy_in_any_order_is_decoded(codes):
+    random = np.random.default_rng(0)
+    chosen = random.permutation(920)[:300]
     table = coded(uci_table(), codes)[chosen].with_row_index("id")
-    table = table.select(random.permutation(table.columns).tolist())
-    cohort = take_in(read_table(table), purpose="as_given").cohort
+    cohort = take_in(read_table(table.select(random.permutation(table.columns).tolist())), purpose="as_given").cohort
     np.testing.assert_array_equal(cohort.rows, UCI.rows[chosen])
     np.testing.assert_array_equal(cohort.outcomes, UCI.outcomes[chosen])
 
@@ -135,11 +127,6 @@ def test_a_copy_with_fewer_columns_is_decoded(codes, kept):
     assert_read_as(coded(uci_table()[CLEVELAND].select(kept), codes), uci_table()[CLEVELAND].select(kept))
 
 
-def test_a_yes_or_no_written_as_2_and_1_is_decoded():
-    table = uci_table()[CLEVELAND]
-    assert_read_as(coded(table, UCI_CODES | {"exercise_angina": {"false": "1", "true": "2"}}), table)
-
-
 @KNOWN_CODINGS
 @pytest.mark.parametrize("rows", [15, 303, 920])
 def test_an_edit_is_never_overwritten(codes, rows):
@@ -170,9 +157,12 @@ def test_a_whole_column_that_the_user_changed_stands(codes, change):
     assert_read_as(coded(table, codes), table)
 
 
-def test_swapped_codes_for_sex_are_asked_about():
+@pytest.mark.parametrize(
+    "own", [{"sex": {"female": "1", "male": "0"}}, {"exercise_angina": {"false": "1", "true": "2"}}]
+)
+def test_codes_that_no_public_copy_uses_are_asked_about(own):
     with pytest.raises(InputError, match="`coding="):
-        rows_of(coded(uci_table(), UCI_CODES | {"sex": {"female": "1", "male": "0"}}))
+        rows_of(coded(uci_table(), UCI_CODES | own))
 
 
 @pytest.mark.parametrize("codes", [UCI_CODES, CODE_BOOK_WORDS])
@@ -208,10 +198,6 @@ def test_a_value_typed_over_a_public_copy_s_fill_is_used():
     typed = int(table["MaxHR"][row]) + 1
     rates = rows_of(edited(table, row, MaxHR=str(typed)))[:, 7]
     assert (rates[row], np.isnan(rates).sum()) == (typed, np.isnan(UCI.rows[:, 7]).sum() - 1)
-
-
-def test_a_copy_s_own_code_for_a_gap_is_unknown():
-    assert_read_as(coded(uci_table(), UCI_CODES).fill_null("999"), uci_table())
 
 
 @pytest.mark.parametrize("factor", [lambda cell: cell.replace(".", ""), lambda cell: f"{10 * float(cell):.0f}"])
