@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from ..models.arrays import Floats, Ints, reported
-from ..models.bundle import Bundle, add_up
+from ..models.arrays import Floats, Ints
+from ..models.bundle import Bundle
 from ..models.data.judgements import Judgements, Said, find_id
 from ..models.data.tables import (
     Condition,
@@ -32,8 +32,7 @@ from ..models.guidelines import CATEGORIES, TESTS
 from ..models.scoring import VERDICTS_OR_NONE
 from ..models.uci import has_uci_fields
 from .caveats import verdict_warnings
-from .judgement import DEFAULT_RULE, either_disagrees, fusable
-from .triage import ranks, triage
+from .triage import ranks, triage, triage_judged
 
 _Finished = TypeVar("_Finished")
 _THREADS = min(4, os.cpu_count() or 1)
@@ -157,7 +156,8 @@ class TableScorer:
 
 def no_results(bundle: Bundle, *, has_judgements: bool) -> pl.DataFrame:
     """The columns of results, for no rows."""
-    types = {"probability": pl.Float64, "verdict": pl.String, "warnings": pl.String, "error": pl.String}
+    types: dict[str, type[pl.DataType]] = {"probability": pl.Float64}
+    types |= {"verdict": pl.String, "warnings": pl.String, "error": pl.String}
     if bundle.guideline:
         types |= {"category": pl.String, "ensemble_probability": pl.Float64, "next_test": pl.String}
     types["rank"] = pl.Int64
@@ -167,24 +167,22 @@ def no_results(bundle: Bundle, *, has_judgements: bool) -> pl.DataFrame:
 
 
 def _scores(
-    bundle: Bundle, rows: Floats, said: Said | None, table_warnings: list[tuple[str, Ints]]
+    bundle: Bundle, rows: Floats, said: Said | None, table_warnings: Iterable[tuple[str, Ints]]
 ) -> tuple[dict[str, pl.Series], Floats, list[str]]:
     """The results by column, each row's priority, and what to say of the verdicts."""
-    steps = bundle.steps(rows)
     scores: dict[str, pl.Series] = {}
-    fused = None
-    if said is not None:
+    if said is None:
+        assessed = triage(bundle, rows)
+    else:
         final = said.probabilities
         pooled = final if said.from_fields is None else np.where(np.isnan(said.from_fields), final, said.from_fields)
-        served = fusable(add_up(steps))
-        fused = reported(DEFAULT_RULE.fuse(served, final, pooled))
+        assessed, disagrees = triage_judged(bundle, rows, final, pooled)
+        scores["served_probability"] = pl.Series(assessed.served)
         scores["llm_probability"] = pl.Series(final, nan_to_null=True)
-        scores["disagree"] = pl.Series(either_disagrees(served, pooled, final)).set(pl.Series(np.isnan(final)), None)
-    assessed = triage(bundle, rows, steps, fused)
+        scores["disagree"] = pl.Series(disagrees).set(pl.Series(np.isnan(final)), None)
     warnings = [(each.rows, pl.Series(each.texts)[each.text_of_row]) for each in assessed.row_warnings()]
     warnings += [(warned, pl.repeat(text, len(warned), eager=True)) for text, warned in table_warnings]
     scores["probability"] = pl.Series(assessed.probabilities)
-    scores["served_probability"] = pl.Series(assessed.served)
     scores["verdict"] = _VERDICTS[assessed.verdicts]
     scores["error"] = join_by_row([], len(rows))
     scores["rank"] = scores["error"].cast(pl.Int64)
@@ -193,8 +191,9 @@ def _scores(
         scores["category"] = _CATEGORIES[assessed.categories]
         scores["ensemble_probability"] = pl.Series(assessed.ensemble_probabilities)
         scores["next_test"] = _TESTS[next_tests]
-    verdicts = [VERDICTS_OR_NONE[at] for at in np.flatnonzero(np.bincount(assessed.verdicts))]
-    notes = [note for verdict in verdicts for note in verdict_warnings(bundle, verdict, is_fused=said is not None)]
+    notes: list[str] = []
+    for position in np.flatnonzero(np.bincount(assessed.verdicts)).tolist():
+        notes += verdict_warnings(bundle, VERDICTS_OR_NONE[position], is_fused=said is not None)
     return scores, assessed.priorities, notes
 
 

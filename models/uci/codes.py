@@ -9,7 +9,7 @@ from itertools import product
 import polars as pl
 
 from ..arrays import Floats, Ints
-from ..cells import CellEncoder, Coding, distinct_cells, named_codings, unknown_as_null
+from ..cells import CellEncoder, Coding, named_codings, unknown_as_null
 from .embedded import uci_cohort, uci_schema
 
 Votes = dict[str, Counter[float]]
@@ -29,13 +29,25 @@ _KAGGLE_WORDS = Coding(
 """One public copy put the code book's words on Kaggle's numbers."""
 
 
+def readings(columns: Mapping[str, pl.Series]) -> list[dict[str, EncodedCells]]:
+    """What each field's cells say in each known coding, the plain one first. NaN is nothing."""
+    distinct = {name: column.unique().drop_nulls().to_list() for name, column in columns.items()}
+    return [
+        {name: {cell: encoders[name].encode_or_nan(cell) for cell in cells} for name, cells in distinct.items()}
+        for encoders in _known_codings()
+    ]
+
+
 @cache
-def known_codings() -> list[Coding]:
-    """Each known way to use words with each known set of numbers, since a copy may mix them. The plainest is first."""
+def _known_codings() -> list[dict[str, CellEncoder]]:
+    """Each known way to use words with each known set of numbers, since a copy may mix them."""
     numbers = dict(named_codings())
     pairs = product([Coding(), numbers.pop("uci-words"), _KAGGLE_WORDS], numbers.values())
     return [
-        Coding(fields={name: codes.fields.get(name, {}) | words.fields.get(name, {}) for name in uci_schema().names})
+        {
+            field.name: CellEncoder(field, codes.fields.get(field.name, {}) | words.fields.get(field.name, {}))
+            for field in uci_schema().fields
+        }
         for words, codes in pairs
     ]
 
@@ -55,15 +67,6 @@ def agreement(codes: EncodedCells, votes: Votes) -> float:
     return agreeing / max(1, sum(values.total() for values in votes.values()))
 
 
-def read_codes(columns: Mapping[str, pl.Series], coding: Coding) -> dict[str, EncodedCells]:
-    """By field, what each cell says in a coding; NaN where that is nothing."""
-    encoders = {name: CellEncoder(uci_schema().field(name), coding.fields.get(name)) for name in columns}
-    return {
-        name: {cell: encoders[name].encode_or_nan(cell) for cell in distinct_cells(column)[0] if cell is not None}
-        for name, column in columns.items()
-    }
-
-
 def learn_codes(columns: Mapping[str, pl.Series], patients: Ints, stated: Collection[str]) -> dict[str, EncodedCells]:
     """What the cells of each coded field mean: as in the known coding that best explains these patients' records.
 
@@ -72,9 +75,8 @@ def learn_codes(columns: Mapping[str, pl.Series], patients: Ints, stated: Collec
     """
     recorded = dict(zip(uci_schema().names, uci_cohort().columns, strict=True))
     votes = {name: count_votes(column, patients, recorded[name]) for name, column in columns.items()}
-    readings = [read_codes(columns, coding) for coding in known_codings()]
-    plain = readings[0]
-    best = max(readings, key=lambda codes: sum(agreement(codes[name], votes[name]) for name in columns))
+    plain, *others = readings(columns)
+    best = max([plain, *others], key=lambda codes: sum(agreement(codes[name], votes[name]) for name in columns))
     return {
         name: best[name] | _typed_words(name, plain[name])
         if column.name not in stated and agreement(best[name], votes[name]) >= _AGREEING_SHARE

@@ -70,13 +70,13 @@ def despite_changes(rows: Floats) -> Ints:
     return match_patients(unchanged, evidence(unchanged))
 
 
-def lone_patients(rows: Floats, has_column: Bools, bits_of_numbers: Floats | None = None) -> Ints:
+def lone_patients(rows: Floats, has_column: Bools, row_count: int, bits_of_numbers: Floats | None = None) -> Ints:
     """The patient whose very record each row is, or -1. Its gaps must be blank too, or filled as a public copy's are.
 
-    A sparse record counts only among a few rows that have every column. `bits_of_numbers` is the evidence of rows
-    whose coded fields are not read yet.
+    A sparse record counts only in a table of few rows that has every column. `bits_of_numbers` is the evidence of
+    rows whose coded fields are not read yet.
     """
-    fewest_bits = 0 if len(rows) < FEWEST_PATIENTS and has_column.all() else _LONE_MATCH_BITS + np.log2(len(rows))
+    fewest_bits = 0 if row_count < FEWEST_PATIENTS and has_column.all() else _LONE_MATCH_BITS + np.log2(row_count)
     bits = evidence(rows) if bits_of_numbers is None else bits_of_numbers
     if bits_of_numbers is not None:
         has_column = has_column & _IS_NUMERIC

@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints
 from ..cells import CellEncoder, field_columns, headers_for, numbers
 from ..schema import Field, Schema
 from . import matching
-from .codes import EncodedCells, agreement, count_votes, known_codings, learn_codes, read_codes
+from .codes import EncodedCells, agreement, count_votes, learn_codes, readings
 from .copy import Copy
 from .embedded import uci_cohort, uci_schema
 
@@ -43,14 +43,18 @@ def find_copy(
     patients = matching.match_patients(rows, bits)
     are_few = bool((patients < 0).all())
     if are_few:
-        if (matching.lone_patients(rows, has_column, bits_of_numbers=bits) < 0).all():
+        likely = np.flatnonzero(matching.lone_patients(rows, has_column, len(rows), bits_of_numbers=bits) >= 0)
+        if not len(likely):
             return None
-        for coding in known_codings():
-            rows = _decoded(sample, columns, read_codes(coded, coding))
-            patients = np.where(patients < 0, matching.lone_patients(rows, has_column), patients)
+        for codes in readings({name: sample[likely][columns[name]] for name in coded}):
+            exact = matching.lone_patients(_decoded(sample[likely], columns, codes), has_column, len(rows))
+            patients[likely[exact >= 0]] = exact[exact >= 0]
+        if (patients < 0).all():
+            return None
     codes = learn_codes(coded, patients[positions], stated)
     rows = _decoded(sample, columns, codes)
-    patients = (matching.lone_patients(rows, has_column) if are_few else matching.despite_changes(rows))[positions]
+    patients = matching.lone_patients(rows, has_column, len(rows)) if are_few else matching.despite_changes(rows)
+    patients = patients[positions]
     if (patients < 0).all():
         return None
     matching.tell_twins_apart(patients)

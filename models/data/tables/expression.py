@@ -27,10 +27,8 @@ _SIGNATURES: list[tuple[str, tuple[Kind, ...], Kind]] = [
 """Functions, the kinds of their arguments (the last holds for any more), and the kind of their result."""
 _FUNCTIONS = {name: (takes, gives) for names, takes, gives in _SIGNATURES for name in names.split()}
 _TRUTHS = (*COMPARISONS, "AND", "OR", "NOT", "IS NULL", "truth")
-_WHOLE_TYPES = ("INT", "INTEGER", "BIGINT")
-_TYPES: dict[str, Kind] = {"DATE": "date", "TEXT": "text", "VARCHAR": "text", "BOOLEAN": "truth"} | dict.fromkeys(
-    ("DOUBLE", "FLOAT", "REAL", "NUMERIC", *_WHOLE_TYPES), "number"
-)
+_TYPES: dict[str, Kind] = {"DATE": "date", "TEXT": "text", "VARCHAR": "text", "BOOLEAN": "truth"}
+_TYPES |= {"DOUBLE": "number", "FLOAT": "number", "INT": "number", "INTEGER": "number"}
 _LONGEST_TEXT = 10_000
 
 
@@ -73,7 +71,7 @@ def _kind(node: Node) -> Kind | None:
         case "CASE":
             return _shared_kind([*node.arguments[1::2], node.arguments[-1]])
         case "+" | "-":  # days added to a date are a date, and one date less another is days
-            return "date" if [_kind(argument) for argument in node.arguments].count("date") == 1 else "number"
+            return "date" if list(map(_kind, node.arguments)).count("date") == 1 else "number"
         case "CAST" | "DATE":
             if (node.text or node.name) not in _TYPES:
                 raise InputError(f"there is no type {node.text}. The types are {', '.join(_TYPES)}")
@@ -93,6 +91,10 @@ def _shared_kind(nodes: Iterable[Node]) -> Kind | None:
     kinds = set(map(_kind, nodes))
     order: list[Kind] = ["date", "number", "truth", "text"]
     return next((kind for kind in order if kind in kinds), None)
+
+
+def _date_or_number(node: Node) -> Kind:
+    return "date" if _kind(node) == "date" else "number"
 
 
 def _value(node: Node, wanted: Kind, operands: Operands, rows: pl.Series) -> pl.Series:
@@ -144,9 +146,9 @@ def _operate(node: Node, kind: Kind, operands: Operands, rows: pl.Series) -> pl.
         case "CAST" | "DATE", (argument,):
             is_as_it_stands = argument.name == "column" and kind == "number"
             cast = operands.column(argument.text, kind, rows, has_codes=False) if is_as_it_stands else values(kind)[0]
-            return cast - cast.abs() % 1 * cast.sign() if node.text in _WHOLE_TYPES else cast
+            return cast - cast.abs() % 1 * cast.sign() if node.text.startswith("INT") else cast
         case "+" | "-", (left, right):
-            return _sql(node, values(*("date" if _kind(side) == "date" else "number" for side in (left, right))))
+            return _sql(node, values(_date_or_number(left), _date_or_number(right)))
         case name, (left, right) if name in COMPARISONS:
             shared = _shared_kind(node.arguments)
             if shared in (None, "text") and name in ("=", "<>"):
