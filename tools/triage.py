@@ -93,10 +93,12 @@ class Triage:
 
     def row_warnings(self) -> Iterator[RowWarning]:
         """For a table, gravest first. A plan's warnings come as one text."""
-        texts = [" ".join(plan.alerts + plan.warnings) for plan in self.plans]
-        if any(texts):
-            warned = np.flatnonzero(self._by_patient([bool(text) for text in texts]))
-            yield RowWarning(warned, texts, self.plan_of_row[warned])
+        positions: dict[tuple[str, ...], int] = {(): 0}
+        of_plan = [positions.setdefault(plan.alerts + plan.warnings, len(positions)) for plan in self.plans]
+        if len(positions) > 1:
+            of_row = np.array(of_plan)[self.plan_of_row]
+            warned = np.flatnonzero(of_row)
+            yield RowWarning(warned, [" ".join(texts) for texts in positions], of_row[warned])
         yield from range_warnings(self.bundle, self.rows)
 
     def warnings_by_patient(self) -> list[list[str]]:

@@ -6,7 +6,7 @@ from .advice import Guideline
 from .cautions import Caution, in_a_list
 from .situation import COVERED_AGES, HIGH_RISK_DUKE, YOUNG_UNDER, Situation
 
-_DUKE = f"a Duke treadmill score under {HIGH_RISK_DUKE}"
+_HIGH_DUKE = f"under minus {-HIGH_RISK_DUKE}"  # a hyphen would send a scored file through the check for formulas
 
 
 def alerts(patient: Situation, cautions: list[Caution], guideline: Guideline) -> Iterator[str]:
@@ -17,12 +17,12 @@ def alerts(patient: Situation, cautions: list[Caution], guideline: Guideline) ->
         findings = {
             "high-risk anatomy on CT": patient.ct == "high_risk",
             "extensive ischaemia": patient.has_extensive_ischaemia,
-            _DUKE: patient.duke_risk == "high",
+            f"a Duke treadmill score {_HIGH_DUKE}": patient.duke_risk == "high",
         }
         yield f"High event risk: {in_a_list([finding for finding, is_found in findings.items() if is_found])}."
     yield from (caution.alert for caution in cautions if caution.comes_first)
     if patient.duke_risk != "not_high" and not (patient.has_high_event_risk or patient.has_st_elevation):
-        yield "Possibly high event risk on exercise, if the test was short or angina stopped it."
+        yield f"Possibly high event risk: the Duke score may be {_HIGH_DUKE}."
     if disagreement := _disagreement(patient):
         yield disagreement
     yield from (caution.alert for caution in cautions if not caution.comes_first)
