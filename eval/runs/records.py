@@ -20,6 +20,7 @@ from ...prompts import Templates
 from ..folds import Cases, Exclusion, HeldOutCohort, LearningCurve, Selection, SplitFolds, Validation
 from ..llm import ChatSettings, Exchange, Usage, sent_parameters
 from ..strategies import Judgement, Judges, Prompting, Replies
+from ..tuning import TUNED_ON
 
 FORMAT = 3
 
@@ -136,8 +137,8 @@ class Run:
 
 
 def describe_prompts(templates: Templates) -> dict[str, Any]:
-    """The fields of a manifest that record the templates."""
-    texts = templates.texts()
+    """The fields of a manifest that record the templates. The hashes of tuned patients must not reach a report."""
+    texts = {name: text for name, text in templates.texts().items() if name != TUNED_ON}
     return {"prompts": texts, "prompts_sha256": hashlib.sha256(json.dumps(texts).encode()).hexdigest()}
 
 

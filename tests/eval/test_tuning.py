@@ -30,7 +30,7 @@ def test_they_are_left_out_of_any_table_that_holds_them_and_the_run_says_so(endp
     evaluation = evaluate(test=TABLE[:40].reverse(), **options)
     assert set(evaluation.predictions["number"]) == set(map(str, range(40))) - set(dev)
     manifest = evaluation.run.manifest
-    assert manifest.tuned_on == len(dev)
+    assert (manifest.tuned_on, TUNED_ON in manifest.prompts) == (len(dev), False)
     assert [(each.reason, each.count) for each in manifest.exclusions] == [(TUNED_REASON, 40 - evaluation.summary.n)]
 
 

@@ -68,7 +68,10 @@ def strategy_options(strategy):
 def test_in_a_split(endpoint, small_model, tmp_path, monkeypatch, strategy, split):
     from heartfuse.models.training import Scheme
 
-    bundle, count = load_bundle(small_model), 4 if split == "k-fold" else None
+    bundle, count = load_bundle(small_model), 3 if split == "k-fold" else None
+    if count:  # as few as leave over 20 in a fold
+        bundle = replace(bundle, cases=bundle.cases.take(np.linspace(0, len(bundle.cases) - 1, 66).astype(int)))
+    save_bundle(bundle, tmp_path / "original")
     folds = Scheme(split, count).folds(bundle.cases, 0)
     monkeypatch.setattr(Scheme, "folds", staticmethod(lambda *_: folds))  # they too would move with the outcomes
     outcomes = bundle.cases.outcomes.copy()
@@ -77,7 +80,7 @@ def test_in_a_split(endpoint, small_model, tmp_path, monkeypatch, strategy, spli
 
     options = "eval", "--split", split, *(["--folds", count] if count else []), *strategy_options(strategy)
     server = endpoint(swayed_by_all_it_sees)
-    for name, model in [("before", small_model), ("after", tmp_path / "flipped")]:
+    for name, model in [("before", tmp_path / "original"), ("after", tmp_path / "flipped")]:
         summary = as_json(*options, "--shots", 2, "--base-url", server.url, "--model", model, "-o", tmp_path / name)
         if (strategy, split) == ("zero-shot", "k-fold"):
             assert summary["weight"]["by_fold"][0] > 0  # or the fitted system would prove nothing

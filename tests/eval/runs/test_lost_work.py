@@ -3,13 +3,17 @@
 import json
 import os
 import shutil
+import sys
+from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 from heartfuse.eval import compare, evaluate, rescore
 from heartfuse.eval.runs import find_run, load_run
 from heartfuse.models import files
+from heartfuse.models.bundle import load_bundle, save_bundle
 from heartfuse.models.errors import InputError
 from support.evaluating import FORMAT_1_RUN
 
@@ -53,9 +57,9 @@ def test_results_from_before_there_were_checksums_are_copied_first(tmp_path):
 def test_paid_answers_make_way_only_for_others_and_only_if_the_cache_has_them(endpoint, tmp_path, cache_is_on):
     asking = {"test": "tehran", "llm": "a", "base_url": endpoint().url, "out": tmp_path}
     evaluate(**asking, limit=2, cache=cache_is_on)
-    for replace in (lambda: evaluate(test="tehran", out=tmp_path), lambda: evaluate(test="tehran").save(tmp_path)):
+    for overwrite in (lambda: evaluate(test="tehran", out=tmp_path), lambda: evaluate(test="tehran").save(tmp_path)):
         with pytest.raises(InputError, match="holds a language model's answers"):
-            replace()
+            overwrite()
     if cache_is_on:
         assert evaluate(**asking, limit=3).summary.n == 3
     else:
@@ -90,6 +94,14 @@ def test_a_kill_at_any_rename_leaves_the_old_run_or_the_new(evaluations, tmp_pat
         patients = 40 if parent == live else 30
         assert len(load_run(folder).cases) == json.loads((folder / "summary.json").read_text())["n"] == patients
     assert [path.name for path in live.iterdir()] == ["run"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot exchange two folders")
+def test_a_bundle_is_in_its_folder_at_every_moment_of_its_replacement(bundle, tmp_path, monkeypatch):
+    save_bundle(bundle, tmp_path / "model")
+    monkeypatch.setattr(Path, "rename", lambda *_: pytest.fail("The bundle was moved out of its folder."))
+    save_bundle(replace(bundle, cases=None), tmp_path / "model")
+    assert load_bundle(tmp_path / "model").cases is None
 
 
 def test_a_run_is_written_into_the_folder_that_the_shell_stands_in(evaluations, tmp_path, monkeypatch):

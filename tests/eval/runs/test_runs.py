@@ -247,8 +247,9 @@ def test_an_edited_prompt_is_compared_with_the_first_on_the_same_patients(endpoi
 
 @pytest.mark.anyio
 async def test_serve_uses_the_fitted_weight_only_when_given_the_run(endpoint, small, small_model, tmp_path):
-    done = run_heartfuse("eval", *small, "--llm", "a", "--base-url", endpoint().url, "-o", tmp_path / "r", "--json")
-    fitted = json.loads(done.stdout)["weight"]["fitted"]
+    fitted = as_json("eval", *small, "--llm", "a", "--base-url", endpoint().url, "-o", tmp_path / "r")["weight"][
+        "fitted"
+    ]
     assert fitted not in (0, 0.5)
     for options, weight in [([], 0.5), (["--run", str(tmp_path / "r")], fitted)]:
         async with Client(serve_command("--model", str(small_model), *options)) as client:
