@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ...models.arrays import Floats, Ints
+from ...models.arrays import Bools, Floats, Ints
 from ...models.errors import InputError
 from ...models.measures import auc, brier
 from ...models.progress import Progress, silent
@@ -18,9 +18,8 @@ _SHUFFLES = 2
 _SIZES = (25, 50, 100, 200, 400, 800, 1600, 3200, 6400)
 _LEAST_STEP = 1.25
 """A size that is not this many times smaller than the largest would tell nothing new."""
-_FEWEST_EXPECTED = 3
-"""Of the rarer outcome, in a training set."""
-_FEWEST_OF_EACH_OUTCOME = 2
+_FEWEST_OF_EACH_OUTCOME = 5
+"""In a training set, whose own inner folds need that many."""
 _MOST_TESTED = 20_000
 _BAND = (10, 90)
 
@@ -56,16 +55,19 @@ def learning_curve(cohort: Cohort, recipe: Recipe, seed: int = 0, progress: Prog
     The sets are drawn within the folds of a repeated cross-validation, so even the largest test every patient alike.
     """
     units = inseparable(cohort)
+    people = np.arange(len(cohort)) if cohort.groups is None else np.unique(cohort.groups, return_inverse=True)[1]
+    has_outcome = np.bincount(people, cohort.outcomes) / np.bincount(people) > 0.5
     random = np.random.default_rng(seed)
     folds = [fold for shuffle in range(_SHUFFLES) for fold in k_fold(cohort, _FOLDS, seed + shuffle)]
-    orders = [_random_order(fold.train, units, cohort.outcomes, random) for fold in folds]
-    sizes = _sizes(min(map(len, orders)), cohort.prevalence)
+    orders = [_random_order(np.unique(people[fold.train]), has_outcome, random) for fold in folds]
+    sizes = _sizes(min(map(len, orders)), float(has_outcome.mean()))
     jobs = []
     for size in sizes:
         for order in orders:
-            outside = np.flatnonzero(~np.isin(units, units[order[:size]]))
+            training = np.flatnonzero(np.isin(people, order[:size]))
+            outside = np.flatnonzero(~np.isin(units, units[training]))
             tested = cohort.take(random.permutation(outside)[:_MOST_TESTED])
-            jobs.append(partial(_fit_and_test, cohort.take(order[:size]), tested, recipe, seed))
+            jobs.append(partial(_fit_and_test, cohort.take(training), tested, recipe, seed))
     figures = run_all(jobs, "Training for the learning curve", progress)
     points: list[CurvePoint] = []
     for system in figures[0]:
@@ -79,7 +81,8 @@ def learning_curve(cohort: Cohort, recipe: Recipe, seed: int = 0, progress: Prog
 def _sizes(available: int, prevalence: float) -> list[int]:
     largest = min(available, _SIZES[-1])
     rarer_share = min(prevalence, 1 - prevalence)
-    smaller = [size for size in _SIZES if size * _LEAST_STEP <= largest and size * rarer_share >= _FEWEST_EXPECTED]
+    fillable = [size for size in _SIZES if size * rarer_share >= _FEWEST_OF_EACH_OUTCOME]
+    smaller = [size for size in fillable if size * _LEAST_STEP <= largest]
     if not smaller:
         raise InputError(
             "Too few patients or outcomes for a learning curve, which needs training sets of two sizes. "
@@ -88,13 +91,10 @@ def _sizes(available: int, prevalence: float) -> list[int]:
     return [*smaller, largest]
 
 
-def _random_order(rows: Ints, units: Ints, outcomes: Ints, random: np.random.Generator) -> Ints:
-    """One person's rows stay together. A few of each outcome come first, so that every set can be fitted."""
-    order = rows[np.argsort(random.permutation(units.max() + 1)[units[rows]], kind="stable")]
-    first_of_each_unit = order[np.sort(np.unique(units[order], return_index=True)[1])]
-    leading = np.concatenate(
-        [first_of_each_unit[outcomes[first_of_each_unit] == outcome][:_FEWEST_OF_EACH_OUTCOME] for outcome in (0, 1)]
-    )
+def _random_order(people: Ints, has_outcome: Bools, random: np.random.Generator) -> Ints:
+    """A few people with each outcome come first, so that every set can be fitted."""
+    order = random.permutation(people)
+    leading = np.concatenate([order[has_outcome[order] == side][:_FEWEST_OF_EACH_OUTCOME] for side in (False, True)])
     return np.concatenate([leading, order[~np.isin(order, leading)]])
 
 

@@ -29,7 +29,8 @@ def test_an_untaught_model_improves_with_patients_and_is_drawn():
 
 def test_no_person_is_both_trained_on_and_tested():
     cohort = take_in(read_table(visits_table(100, 4)), target="event", group="person").cohort
-    curve = learning_curve(cohort, find_recipe("random_forest"))
+    curve = learning_curve(cohort, find_recipe("lightgbm"))
+    assert [point.patients for point in curve.points] == [25, 50, 80]
     assert np.mean([point.auc.mean for point in curve.points]) < 0.6  # the outcome is chance, unless people are learnt
 
 
