@@ -137,10 +137,8 @@ def _telling_value(column: Column, counts: Ints) -> str | None:
     """The rates of a value that goes with one outcome only, unless it is a clear test that rules the outcome out."""
     for side, code in np.argwhere(_one_sided(counts)[:, :-1]).tolist():
         cell = column.cell(code)
-        if column.is_measurement:
+        if column.numbers is not None and column.size > 3:
             is_telling = _is_spike(counts, side, code)
-        elif column.numbers is not None and column.size > 3:
-            is_telling = 0 < code < column.size - 1  # the end of a scale may honestly be certain: a calcium score of 0
         elif side == 1:
             is_telling = plain_outcome(cell) is not False
         else:

@@ -14,7 +14,6 @@ from .near_copies import near_copies
 
 _VISIT = r"[-_/. ][A-Za-z]*\d+$"
 _MOST_ROWS_A_PERSON = 50
-_LARGEST_SHARE_A_PERSON = 0.05
 _MOST_COMPARED = 20
 """Rows are compared in no more columns than this, so that time is linear in the table's width."""
 _SAMPLE_ROWS = 4000
@@ -78,12 +77,8 @@ def _without_visit(column: Column) -> Column | None:
 
 
 def _could_name_people(column: Column) -> bool:
-    """Many values, each in a few rows. The zeros of a calcium score are too many for one person's."""
-    if not FEWEST_VALUES <= column.size < column.counts.sum() or column.is_age:
-        return False
-    usual = column.counts.mean()
-    most = max(_LARGEST_SHARE_A_PERSON * column.counts.sum(), 3 * usual)
-    return bool(usual <= _MOST_ROWS_A_PERSON and column.counts.max() <= most)
+    is_repeating = FEWEST_VALUES <= column.size < column.counts.sum()
+    return bool(is_repeating and column.counts.mean() <= _MOST_ROWS_A_PERSON and not column.is_age)
 
 
 def _likeness(key: Column, columns: Sequence[Column], rows: Ints, is_identifier: bool) -> float:
@@ -104,10 +99,8 @@ def _likeness(key: Column, columns: Sequence[Column], rows: Ints, is_identifier:
     steps = np.minimum(np.abs(np.diff(codes)), longest_step)
     far = np.minimum(np.abs(codes - np.roll(codes, len(rows) // 2, axis=1)), longest_step).mean(axis=1)
     within = steps[:, is_same].mean(axis=1)
-    # Each step to the next value counts as much as the steps within that value, so both come from the same range.
-    weights = np.diff(np.flatnonzero(~is_same), prepend=-1) - 1 + 1e-9
-    between = np.average(steps[:, ~is_same], axis=1, weights=weights)
-    error = steps.std(axis=1) * np.sqrt(1 / is_same.sum() + (weights**2).sum() / weights.sum() ** 2)
+    between = steps[:, ~is_same].mean(axis=1)
+    error = steps.std(axis=1) * np.sqrt(1 / is_same.sum() + 1 / (~is_same).sum())
     # Neighbours must differ much as strangers do. They do not where one column is computed from the other.
     is_alike = (within < _ALIKE * between) & (between > 0.5 * far) & (between - within > proof * error)
     # A town's patients share its region and its coast, but not their age or most of their measurements.

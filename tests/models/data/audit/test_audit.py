@@ -115,6 +115,7 @@ NOISE = pl.Series(np.random.default_rng(0).normal(size=len(SOUND)))
     [
         IS_ILL,
         IS_ILL ^ (pl.lit(NOISE) > 1.9),
+        IS_ILL ^ (pl.lit(NOISE) > 1.65),
         IS_ILL.cast(float) + NOISE / 4,
         pl.when(IS_ILL).then(pl.lit(NOISE)),
         pl.when(IS_ILL & (pl.lit(NOISE) > 0.5)).then(pl.lit(NOISE)),
@@ -123,7 +124,18 @@ NOISE = pl.Series(np.random.default_rng(0).normal(size=len(SOUND)))
         pl.when(IS_ILL & (pl.lit(NOISE) > 0)).then((20 * NOISE).ceil()).otherwise(0),
         pl.when(pl.lit(NOISE) > 1).then(240.5 + 9 * IS_ILL.cast(float)).otherwise((240 + 40 * NOISE).round()),
     ],
-    ids=["copy", "noisy copy", "number", "gap", "some gaps", "treatment", "nearly", "stent length", "class mean"],
+    ids=[
+        "copy",
+        "noisy copy",
+        "noisier",
+        "number",
+        "gap",
+        "some gaps",
+        "treatment",
+        "nearly",
+        "stent length",
+        "class mean",
+    ],
 )
 def test_a_column_that_gives_the_outcome_away_is_found(leak):
     table = SOUND.with_columns(extra=leak).with_columns(pl.col("disease").replace({"0": "1", "1": "2"}))
@@ -133,6 +145,8 @@ def test_a_column_that_gives_the_outcome_away_is_found(leak):
 def test_several_visits_of_each_patient_are_no_leak():
     visits = pl.concat(SOUND[:300].with_row_index("patient").with_columns(visit=visit) for visit in range(5))
     assert audit(visits).leaking_columns == []
+    few = pl.concat(SOUND[:40].with_row_index("patient").with_columns(visit=visit) for visit in range(40))
+    assert audit(few).leaking_columns == []
 
 
 DAYS = (150 - 70 * IS_ILL.cast(int) + 60 * NOISE).round().abs()
@@ -176,6 +190,16 @@ def test_a_zero_is_unknown_only_in_a_measure_that_cannot_reach_it():
     values = pl.when(pl.lit(NOISE) > -1).then((100 + 20 * NOISE).round()).otherwise(0)
     found = audit(SOUND.select("disease", sugar=values, blood_sugar=values, Blutdruck=values))
     assert list(found.unknown_codes) == ["blood_sugar", "Blutdruck"]
+
+
+def test_minus_one_is_unknown_below_a_measurement_and_a_value_in_a_scale():
+    weight = pl.when(pl.lit(NOISE) > -1).then((80 + 10 * NOISE).round()).otherwise(-1)
+    assert list(audit(SOUND.with_columns(x=weight, change=NOISE.round().clip(-1, 1))).unknown_codes) == ["x"]
+
+
+def test_lost_decimal_points_are_found_in_a_table_of_one_s_own():
+    tenths = (10 * pl.col("st_depression").cast(float)).round().cast(int)
+    assert audit(SOUND.with_columns(tenths)).mangled_columns == ["st_depression"]
 
 
 def test_a_finding_that_rules_the_outcome_out_is_honest():

@@ -123,6 +123,9 @@ DETAILS = {
     "birth dates": [f"19{30 + day % 50}-{1 + day % 12:02}-{1 + day % 28:02}" for day in RANDOM.integers(0, 900, 300)],
     "six-digit dates": [(30 + day % 47) * 10_000 + (1 + day % 12) * 100 + 7 for day in RANDOM.integers(0, 900, 300)],
     "postcodes": RANDOM.choice([10_100, 24_500, 80_300], 300) + RANDOM.integers(0, 400, 300),
+    "postcodes of one town": RANDOM.integers(22_300, 22_999, 300),
+    "padded numbers": [f"{number:05}" for number in RANDOM.integers(100, 999, 300)],
+    "a count with gaps": 2300 + RANDOM.integers(1, 4, 300).cumsum(),
     "telephones": RANDOM.integers(5_550_000, 5_560_000, 300),
 }
 
