@@ -199,7 +199,7 @@ def test_minus_one_is_unknown_below_a_measurement_and_a_value_in_a_scale():
 
 def test_lost_decimal_points_are_found_in_a_table_of_one_s_own():
     tenths = (10 * pl.col("st_depression").cast(float)).round().cast(int)
-    assert audit(SOUND.with_columns(tenths)).mangled_columns == ["st_depression"]
+    assert audit(SOUND.with_columns(st_depression=tenths)).mangled_columns == ["st_depression"]
 
 
 def test_a_finding_that_rules_the_outcome_out_is_honest():
