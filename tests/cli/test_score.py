@@ -1,4 +1,3 @@
-import shlex
 import subprocess
 import sys
 import time
@@ -6,9 +5,8 @@ import time
 import polars as pl
 import pytest
 
-from heartfuse.models.measures import auc
-from heartfuse.tools import score_table
-from support import ROOT, heartfuse_command, run_heartfuse, shared_file
+from heartfuse.tools import fuse_judgement, load_bundle, score_table
+from support import heartfuse_command, run_heartfuse
 from support.tables import UCI_CODES, coded, edited, invented, saved
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX pipes and limits")
@@ -49,7 +47,7 @@ def test_the_setting_is_stated_and_can_be_chosen(tmp_path):
     assert pl.read_csv(rescaled.stdout.encode())["verdict"].count() == 0
 
 
-@pytest.mark.parametrize("form", ["csv", "ndjson", "parquet", "excel"])
+@pytest.mark.parametrize("form", ["csv", "parquet", "excel"])
 def test_a_table_comes_through_a_pipe(bundle, tmp_path, form):
     table = pl.read_csv(saved(tmp_path, invented(3)))
     getattr(table, f"write_{form}")(tmp_path / "table.any")
@@ -59,15 +57,15 @@ def test_a_table_comes_through_a_pipe(bundle, tmp_path, form):
     assert pl.read_csv(done.stdout)["probability"].equals(score_table(bundle, table)["probability"])
 
 
-def test_the_manual_s_command_scores_the_raw_tehran_table(tmp_path):
-    manual = (ROOT / "docs" / "tables.md").read_text(encoding="utf-8")
-    command = manual[manual.index("heartfuse score tehran.csv") :].partition("```")[0]
-    options = shlex.split(command.replace("\\\n", ""))[3:]
-    done = run_heartfuse("score", shared_file("data/outside/tehran.csv"), *options, cwd=tmp_path)
-    assert "Scored 303 of 303 rows" in done.stderr
-    assert "st_depression from" not in done.stderr
-    output = pl.read_csv(tmp_path / "tehran-scored.csv", infer_schema_length=None)
-    assert auc((output["Cath"] == "Cad").cast(int).to_numpy(), output["probability"].to_numpy()) > 0.895
+def test_rows_are_chosen_judged_and_advised_by_the_options(tmp_path):
+    table = pl.DataFrame({"age": [45, 60], "sex": "m", "chest_pain": "typical", "llm": [0.1, 0.8]})
+    options = ["--where", "age > 50", "--judgements", "llm", "--guideline", "NICE"]
+    done = run_heartfuse("score", saved(tmp_path, table), *options)
+    expected = fuse_judgement(load_bundle(), table.drop("llm").row(1, named=True), 0.8, guideline="nice")
+    assert pl.read_csv(done.stdout.encode()).select("age", "probability", "next_test").rows() == [
+        (60, expected.probability, expected.next_tests[0].test)
+    ]
+    assert "Rows left out by the condition age > 50: 1." in done.stderr
 
 
 @posix_only

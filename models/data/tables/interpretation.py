@@ -11,6 +11,7 @@ from ...cells import (
     check_coding,
     encode_column,
     field_columns,
+    header_key,
     listed,
     lookalikes,
     read_heading,
@@ -131,15 +132,18 @@ def _doubtful_fields(
 
 
 def _describe_columns(table: Table, headers: list[str], schema: Schema, columns: Mapping[str, str]) -> list[str]:
-    def source(header: str) -> str:
+    fed: list[str] = []
+    for name, header in columns.items():
         if header in table.computed:
-            return f"({table.mapping[header]})"
-        return repr(table.renamed.get(header, header))
-
-    fed = ", ".join(f"{name} from {source(columns[name])}" for name in schema.names if name in columns)
-    notes = [f"Fields: {fed}."]
+            fed.append(f"{name} from ({table.mapping[header]})")
+        elif header_key(own_header := table.renamed.get(header, header)) != header_key(name):
+            fed.append(f"{name} from {own_header!r}")
+    if same := len(columns) - len(fed):
+        fed.insert(0, f"{same} under {'its own name' if same == 1 else 'their own names'}")
+    notes = [f"Fields: {', '.join(fed)}."]
     if absent := [name for name in schema.names if name not in columns]:
         note = f"There is no column for {', '.join(absent)}: unknown for every patient."
-        unused = [header for header in headers if header not in (*columns.values(), *table.mapped_from)]
+        used = {*columns.values(), *table.mapped_from}
+        unused = [header for header in headers if header not in used]
         notes.append(f"{note} Not read as a field: {listed(unused)}." if unused else note)
     return notes

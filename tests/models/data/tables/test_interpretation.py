@@ -269,7 +269,7 @@ def test_the_notes_say_which_column_fed_which_field():
     frame = pl.DataFrame({"Age": [60], "Gender": ["m"], "Pain": ["none"], "HbA1c": [50]})
     table = read_table(frame, map=["chest_pain=Pain", "diabetes=HbA1c >= 48"])
     assert interpret(table, SCHEMA).notes[0] == (
-        "Fields: age from 'Age', sex from 'Gender', chest_pain from 'Pain', diabetes from (HbA1c >= 48)."
+        "Fields: 1 under its own name, sex from 'Gender', chest_pain from 'Pain', diabetes from (HbA1c >= 48)."
     )
 
 
