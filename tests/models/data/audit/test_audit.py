@@ -66,8 +66,8 @@ def test_the_embedded_table_has_telling_gaps_but_no_leak():
 
 def test_a_copy_s_coding_and_inverted_outcome_are_found_in_any_order():
     table = coded(uci_table()[CLEVELAND], KAGGLE_CODES).sample(200, seed=0, shuffle=True)
-    found = audit(table.rename({"disease": "v11"}))
-    assert (found.outcome_inverted, found.outcome_column) == (True, "v11")
+    found = audit(table.rename({"disease": "target"}))
+    assert (found.outcome_inverted, found.outcome_column) == (True, "target")
     assert found.coding["chest_pain"]["0"] == "typical_angina"
 
 
