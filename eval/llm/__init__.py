@@ -4,7 +4,7 @@ from .chat import CapReached, Chat, Parsed, running
 from .dry_run import STAND_IN_REPLY, DryChat, DryRun
 from .endpoints import LanguageModel, language_models, name_models
 from .exchange import EndpointError, Exchange, NoAnswer, Withheld, read_arguments, read_words, text_of
-from .opinion import REPLY_FORMAT, TWO_NUMBER_FORMAT, Opinion, read_opinion, read_probability
+from .opinion import REPLY_FORMAT, TWO_NUMBER_FORMAT, Opinion, read_opinion
 from .refusals import describe_adjustments, sent_parameters
 from .responses import Json
 from .sampling import sample_replies
@@ -37,7 +37,6 @@ __all__ = [
     "read_opinion",
     "read_params",
     "read_price",
-    "read_probability",
     "read_words",
     "running",
     "sample_replies",

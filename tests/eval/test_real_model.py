@@ -58,12 +58,18 @@ def test_a_real_model_calls_a_real_tool_and_takes_its_result(real_model, monkeyp
     send, exchanges = Connection.send, []
 
     async def forced(connection, unsent, log):
-        """So small a model has room for one tool, and calls it only when its reply is begun for it."""
+        """So small a model has room for a short prompt and one tool, and calls it only if its reply is begun."""
         request = unsent.request
-        request |= {"tools": [tool for tool in request["tools"] if tool["function"]["name"] == "fuse_judgement"]}
+        [tool] = [tool["function"] for tool in request["tools"] if tool["function"]["name"] == "fuse_judgement"]
+        names = [*BARE_PATIENT, "llm_probability"]
+        properties = {name: tool["parameters"]["properties"][name] for name in names}
+        parameters = {"type": "object", "properties": properties, "required": names}
+        request["tools"] = [{"type": "function", "function": {"name": tool["name"], "parameters": parameters}}]
+        request["messages"] = [{"role": "user", "content": f"Assess {BARE_PATIENT}."}, *request["messages"][2:]]
         if not exchanges:
-            begun = [*request["messages"], {"role": "assistant", "content": "<tool_call>\n"}]
-            request |= {"messages": begun, "tool_choice": "required", "stop": ["</tool_call>"], "max_tokens": 250}
+            request["messages"].append({"role": "assistant", "content": "<tool_call>\n"})
+            request |= {"tool_choice": "required", "parallel_tool_calls": False, "max_tokens": 100, "temperature": 0}
+            request["stop"] = ["</tool_call>"]
         exchanges.append(await send(connection, unsent, log))
         return exchanges[-1]
 

@@ -5,6 +5,8 @@ from email.utils import formatdate
 
 import anyio
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from heartfuse.eval.llm import (
     REPLY_FORMAT,
@@ -98,6 +100,14 @@ def test_lasting_trouble_stops_the_run_and_fails_no_case(endpoint, fault):
     with pytest.raises(EndpointError, match=r"(?i)run it again"):
         ask(server.url)
     assert len(server.requests) == RETRIES + 1
+
+
+@settings(max_examples=15)
+@given(st.lists(st.sampled_from(list(ENDPOINTS_TROUBLES.values())), max_size=RETRIES), st.integers(0, ATTEMPTS - 1))
+def test_an_endpoints_troubles_use_up_none_of_the_models_tries(troubles, slips):
+    with serving(then_answers(*[*troubles, turn("I cannot say.")] * slips, *troubles)) as server:
+        assert ask(server.url, cache=False) == 0.7
+    assert len(server.requests) == (len(troubles) + 1) * (slips + 1)
 
 
 def test_an_overload_pauses_every_request_and_is_outlasted(endpoint):

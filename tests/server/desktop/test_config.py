@@ -1,4 +1,3 @@
-import itertools
 import json
 import re
 import subprocess
@@ -20,13 +19,21 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
     max_leaves=8,
 )
-KILLED_AT_A_STEP = """
+KILLED_AT_EACH_STEP = """
 import itertools, os, pathlib, sys
 from heartfuse.server.desktop.config import JsonConfig
 
-steps = itertools.count()
-sys.addaudithook(lambda event, _: next(steps) == int(sys.argv[2]) and os._exit(9))
-JsonConfig(pathlib.Path(sys.argv[1]), "servers").save_entry("new", {})
+for step in itertools.count():
+    path = pathlib.Path(str(step), "mcp.json").absolute()
+    path.parent.mkdir()
+    path.write_text('{"servers": {"old": {}}}')
+    if not os.fork():
+        steps = itertools.count()
+        sys.addaudithook(lambda event, _: next(steps) == step and os._exit(9))
+        JsonConfig(path, "servers").save_entry("new", {})
+        os._exit(0)
+    if (status := os.waitstatus_to_exitcode(os.wait()[1])) != 9:
+        sys.exit(status)
 """
 
 
@@ -95,18 +102,13 @@ def test_a_link_stays_a_link_and_no_copy_is_more_open_than_the_file(config, tmp_
     assert real.stat().st_mode & 0o777 == backup.stat().st_mode & 0o777 == 0o640
 
 
+@posix_only
 def test_death_at_any_step_leaves_the_old_file_or_the_new_one_with_its_backup(tmp_path):
-    outcomes = set()
-    for step in itertools.count():
-        path = tmp_path / str(step) / "mcp.json"
-        path.parent.mkdir()
-        path.write_text('{"servers": {"old": {}}}')
-        status = subprocess.run([sys.executable, "-c", KILLED_AT_A_STEP, path, str(step)]).returncode
-        files = sorted(path.parent.glob("mcp*"))
-        outcomes.add(tuple(list(json.loads(file.read_text())["servers"])[-1] for file in files))
-        if status != 9:
-            break
-    assert status == 0
+    subprocess.run([sys.executable, "-c", KILLED_AT_EACH_STEP], cwd=tmp_path, check=True)
+    outcomes = {
+        tuple(list(json.loads(file.read_text())["servers"])[-1] for file in sorted(folder.glob("mcp*")))
+        for folder in tmp_path.iterdir()
+    }
     assert outcomes == {("old",), ("old", "old"), ("new", "old")}
 
 

@@ -11,7 +11,7 @@ from platformdirs import user_data_path
 
 from heartfuse.models.bundle import EMBEDDED_BUNDLE
 from heartfuse.models.errors import InputError
-from heartfuse.server.desktop import entry_name, find_client, runs_from_a_cache
+from heartfuse.server.desktop import entries, entry_name, find_client, runs_from_a_cache
 from heartfuse.tools import score_patient
 from support import PATIENT, heartfuse_command, run_heartfuse
 
@@ -32,6 +32,21 @@ def config(home):
     path.parent.mkdir(parents=True)
     path.write_text(json.dumps(OTHERS))
     return path
+
+
+@pytest.fixture
+def install_unchecked(monkeypatch):
+    """Installs in this process, and does not start the server. It returns what was done."""
+
+    async def six_tools(entry):
+        return 6
+
+    def install(name):
+        client = find_client(name)
+        return entries.install(client.config(), "heartfuse", entries.make_entry(client, [])).action
+
+    monkeypatch.setattr(entries, "_count_tools", six_tools)
+    return install
 
 
 def servers(path):
@@ -64,48 +79,49 @@ def test_two_bundles_installed_at_once_each_get_an_entry_with_absolute_paths(hom
     with subprocess.Popen([*command, "--model", "our clinic", "--prompts", "prompts"], cwd=home) as second:
         subprocess.run(command, cwd=home, check=True)
     assert second.returncode == 0
-    entries = servers(home / "new" / "mcp.json")
-    assert entries.keys() == {"heartfuse", "heartfuse-our-clinic"}
+    written = servers(home / "new" / "mcp.json")
+    assert written.keys() == {"heartfuse", "heartfuse-our-clinic"}
     options = ["--model", str(home / "our clinic"), "--prompts", str(home / "prompts")]
-    assert entries["heartfuse-our-clinic"]["args"] == entries["heartfuse"]["args"] + options
+    assert written["heartfuse-our-clinic"]["args"] == written["heartfuse"]["args"] + options
 
 
-def test_a_moved_installation_is_updated_once_and_keeps_the_users_additions(config):
+def test_a_moved_installation_is_updated_once_and_keeps_the_users_additions(config, install_unchecked):
     config.write_text(json.dumps({"mcpServers": {"heartfuse": {"command": "/gone/python", "env": {"TZ": "UTC"}}}}))
-    assert "Updated" in run_heartfuse("install", "claude-desktop").stdout
-    assert "Found" in run_heartfuse("install", "claude-desktop").stdout
+    assert install_unchecked("claude-desktop") == "Updated"
+    assert install_unchecked("claude-desktop") == "Found"
     entry = servers(config)["heartfuse"]
     assert (entry["command"], entry["env"]) == (sys.executable, {"TZ": "UTC"})
     assert len(list(config.parent.glob("*.bak"))) == 1
 
 
-def test_codex_gets_toml_and_keeps_its_comments_and_the_users_additions(home):
+def test_codex_gets_toml_and_keeps_its_comments_and_the_users_additions(home, install_unchecked):
     path = home / ".codex" / "config.toml"
     path.parent.mkdir()
     ours = '[mcp_servers.heartfuse]\ncommand = "/gone/python" # mine\nstartup_timeout_sec = 20.5\n'
     rest = '\n[mcp_servers.heartfuse.env]\nTZ = "UTC"\n\n# Trusted\n[projects."/work"]\ntrust_level = "trusted"\n'
     path.write_text(ours + rest)
-    assert "Updated" in run_heartfuse("install", "codex").stdout
-    assert "Found" in run_heartfuse("install", "codex").stdout
+    assert install_unchecked("codex") == "Updated"
+    assert install_unchecked("codex") == "Found"
     printed = tomllib.loads(run_heartfuse("install", "codex", "--print").stdout)["mcp_servers"]["heartfuse"]
     written = path.read_text()
     additions = {"startup_timeout_sec": 20.5, "env": {"TZ": "UTC"}}
     assert tomllib.loads(written)["mcp_servers"]["heartfuse"] == printed | additions
+    assert printed["required"] is True
     assert "# mine" in written
     assert written.endswith(rest.lstrip())
 
 
-def test_gemini_cli_gets_its_own_settings_file(home):
-    run_heartfuse("install", "gemini-cli")
+def test_gemini_cli_gets_its_own_settings_file(home, install_unchecked):
+    install_unchecked("gemini-cli")
     assert servers(home / ".gemini" / "settings.json")["heartfuse"].keys() == {"command", "args"}
 
 
 @pytest.mark.anyio
-async def test_the_setting_becomes_the_installed_servers_default(config):
-    run_heartfuse("install", "claude-desktop", "--setting", "Angiography")
+async def test_the_setting_and_the_guideline_become_the_installed_servers_defaults(config):
+    run_heartfuse("install", "claude-desktop", "--setting", "Angiography", "--guideline", "aha")
     async with Client(StdioServerParameters(**servers(config)["heartfuse"])) as client:
         result = await client.call_tool("score_patient", PATIENT)
-    assert result.structured_content["setting"] == "angiography"
+    assert (result.structured_content["setting"], result.structured_content["guideline"]) == ("angiography", "aha")
 
 
 def test_a_run_that_is_given_by_its_name_is_written_as_its_folder(home):
@@ -151,11 +167,11 @@ def test_a_disk_that_fills_loses_nothing(config, room):
     assert [file.read_text() for file in config.parent.iterdir()] == [original]
 
 
-def test_a_killed_install_loses_nothing_and_a_rerun_finishes_it(config):
+def test_a_killed_install_loses_nothing_and_a_rerun_finishes_it(config, install_unchecked):
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_LAST_STEP, "install", "claude-desktop"])
     assert killed.returncode == 9
     assert json.loads(config.read_bytes()) == OTHERS
-    assert run_heartfuse("install", "claude-desktop").returncode == 0
+    assert install_unchecked("claude-desktop") == "Added"
     assert list(servers(config)) == ["notes", "heartfuse"]
 
 
