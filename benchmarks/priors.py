@@ -20,7 +20,7 @@ from heartfuse.models.schema import Cohort, Field, Outcome, Schema
 from heartfuse.models.training import DEFAULT_RECIPE, compare_teaching, find_recipe, fit_bundle, run_all
 
 _USUAL_FOLDER = Path(__file__).parents[2] / "shared" / "priors"
-_SEED = 2027
+_SEED = 1
 _FEWEST_OF_EACH_OUTCOME = 5
 _SIMULATED_PATIENTS = 3_000
 _SIMULATED_EFFECTS = np.array([0.6, -0.5, 0.4, 0.3, -0.3, 0.2, 0, 0])

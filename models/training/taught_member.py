@@ -31,9 +31,9 @@ class _Trust(NamedTuple):
     """How far the weight of one field's curve may be from that of the whole score."""
 
 
-_TRUSTS = (_Trust(0.8, 1, 0.5, 0.3), _Trust(0.2, 0, 0.2, 1))
+_TRUSTS = (_Trust(0.9, 1, 0.25, 0.3), _Trust(0.1, 0, 0.2, 1))
 """The prior is about right; or it knows only which fields matter, and not in which direction."""
-_CHANCE_OF_SLOPE_SPREAD = {0.05: 0.4, 0.1: 0.2, 0.2: 0.2, 0.4: 0.13, 0.8: 0.07}
+_CHANCE_OF_SLOPE_SPREAD = {0.02: 0.5, 0.1: 0.3, 0.2: 0.13, 0.4: 0.05, 0.8: 0.02}
 """How much one standard deviation of a field may add to the log-odds, beyond what the prior says."""
 _BEND_SPREAD = 0.7
 """As a share of the slopes' spread."""

@@ -15,8 +15,11 @@ from .taught_member import fit_taught_member, prior_curves
 
 TAUGHT_MEMBER = "taught"
 _WEIGHTS = np.linspace(0.01, 0.99, 50)
-_FAVOUR = 2
-"""Before any patient is seen, the taught member's weight follows a Beta(2, 1) distribution, whose mean is 2/3."""
+_FAVOURED_PATIENTS = 200
+"""Before the outcomes are seen, the taught member's weight follows Beta(1 + this / patients, 1).
+
+Its mean is 5/6 at 50 patients, from whom trees learn little, 2/3 at 200, and a half in a large cohort.
+"""
 _ROWS_TO_SEE_A_DIRECTION = 32
 _ENOUGH_PATIENTS = 20_000
 """More would not move the taught member, which has only a few weights for each field."""
@@ -52,7 +55,8 @@ def teach(
 def taught_weight(taught: Floats, untaught: Floats, outcomes: Ints) -> float:
     """The posterior mean of the taught member's share of the log-odds, given both sides' held-out log-odds."""
     losses = np.array([log_loss(weight * taught + (1 - weight) * untaught, outcomes) for weight in _WEIGHTS])
-    return float(np.average(_WEIGHTS, weights=_WEIGHTS ** (_FAVOUR - 1) * np.exp(losses.min() - losses)))
+    favour = _WEIGHTS ** (_FAVOURED_PATIENTS / len(outcomes))
+    return float(np.average(_WEIGHTS, weights=favour * np.exp(losses.min() - losses)))
 
 
 def prior_alone(prior: Prior, training: Cohort, rows: Floats) -> Floats:
