@@ -1,5 +1,6 @@
-"""Training on a large table, beside the five libraries fitted plainly."""
+"""Training: a small table, a wide one with a prior and without, and a large one beside the five libraries."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from heartfuse.models import EnsembleClassifier
 from heartfuse.models.uci import UCI_TABLE
 
 _SMALL_TABLE_ROWS = 1_000
+_WIDE_TABLE_SHAPE = (303, 54)
 _LARGE_TABLE_ROWS = 500_000
 _UNKNOWN_SHARE = 0.05
 
@@ -29,12 +31,34 @@ def training(workshop: Workshop) -> Iterator[Row]:
     [seconds] = side_by_side([partial(EnsembleClassifier().fit, frame.drop("event"), frame["event"])], workshop.size(3))
     yield Row(f"`EnsembleClassifier.fit`, {_SMALL_TABLE_ROWS:,} rows, Python", seconds)
 
+    table, prior = write_wide_cohort(folder)
+    train = [*HEARTFUSE, "train", table, "--target", "event", "-o", folder / "wide"]
+    untaught_seconds, megabytes = time_and_memory(*train)
+    work = "`heartfuse train`, {} rows of {} fields".format(*_WIDE_TABLE_SHAPE)
+    yield Row(work, untaught_seconds, megabytes=megabytes)
+    seconds, megabytes = time_and_memory(*train, "--prior", prior)
+    yield Row(f"{work}, with `--prior`", seconds, "the same with no prior", untaught_seconds, megabytes)
+
     rows = workshop.size(_LARGE_TABLE_ROWS)
     table = write_cohort(folder / "cohort.csv", rows)
     seconds, megabytes = time_and_memory(*HEARTFUSE, "train", table, "--target", "event", "-o", folder / "large")
     their_seconds, their_megabytes = time_and_memory(sys.executable, USUAL / "train.py", table)
     beside = f"the five libraries, fitted once ({their_megabytes:.0f} MB)"
     yield Row(f"`heartfuse train`, {rows:,} rows", seconds, beside, their_seconds, megabytes)
+
+
+def write_wide_cohort(folder: Path) -> tuple[Path, Path]:
+    """Invented patients with 30 yes-or-no findings and 24 measurements, and a prior that has a curve for each."""
+    random = np.random.default_rng(0)
+    values = random.normal(size=_WIDE_TABLE_SHAPE).round(1)
+    values[:, :30] = values[:, :30] > random.uniform(0, 1.5, 30)
+    effects = random.laplace(scale=0.25, size=values.shape[1])
+    table = pl.DataFrame(values, schema=[f"field_{column}" for column in range(values.shape[1])])
+    guesses = (effects + random.normal(scale=0.2, size=len(effects))).tolist()
+    fields = {header: {"points": [[0, 0], [1, guess]]} for header, guess in zip(table.columns, guesses, strict=True)}
+    table.with_columns(event=random.logistic(size=len(values)) < values @ effects).write_csv(folder / "wide.csv")
+    (folder / "wide.json").write_text(json.dumps({"fields": fields}), encoding="utf-8")
+    return folder / "wide.csv", folder / "wide.json"
 
 
 def write_cohort(path: Path, rows: int) -> Path:

@@ -23,7 +23,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Scheme:
+class Splitter:
     """How a cohort is split into folds."""
 
     kind: Literal["k-fold", "hospital", "hold-out", "none"]
@@ -47,9 +47,9 @@ class Scheme:
         return hold_out(cohort, seed=seed)
 
 
-def usual_folds(cohort: Cohort) -> Scheme:
+def usual_folds(cohort: Cohort) -> Splitter:
     """As many folds as can be trained in a few minutes, and as the cohort can fill."""
-    return Scheme("k-fold", fillable_folds(cohort, 10) if len(cohort) < LARGE_COHORT else 4)
+    return Splitter("k-fold", fillable_folds(cohort, 10) if len(cohort) < LARGE_COHORT else 4)
 
 
 def fillable_folds(cohort: Cohort, wanted: int) -> int:

@@ -10,7 +10,7 @@ from ...models.bundle import SITE_FOLDS, Bundle, fit_site
 from ...models.errors import InputError
 from ...models.prior import Prior, read_prior
 from ...models.schema import Cohort
-from ...models.splits import Scheme, usual_folds
+from ...models.splits import Splitter, usual_folds
 from .embedded import REFERRED, find_shipped, uci_recording
 from .held_out import HeldOutCohort, TablePatients, as_learnt, model_identity
 from .selection import Selection, open_model
@@ -75,10 +75,10 @@ def _split(selection: Selection, bundle: Bundle, workers: Workers) -> HeldOutCoh
         recording = uci_recording()
 
     training = as_learnt(patients.cohort)
-    scheme = _scheme(selection, bundle, training)
-    folds = SplitFolds(training, bundle.card.provenance, scheme, workers)
+    splitter = _splitter(selection, bundle, training)
+    folds = SplitFolds(training, bundle.card.provenance, splitter, workers)
     identity = model_identity(bundle, training.fingerprint())
-    return HeldOutCohort(selection, model, patients, folds, "split", scheme.name, identity, recording)
+    return HeldOutCohort(selection, model, patients, folds, "split", splitter.name, identity, recording)
 
 
 def _test_outside(selection: Selection, bundle: Bundle, source: "TableSource") -> HeldOutCohort:
@@ -192,10 +192,10 @@ def _for_population(model: Bundle, about: str | None) -> Bundle:
     return replace(model, schema=model.schema.with_population(about or usual))
 
 
-def _scheme(selection: Selection, bundle: Bundle, training: Cohort) -> Scheme:
+def _splitter(selection: Selection, bundle: Bundle, training: Cohort) -> Splitter:
     """By default as the model's own card was measured: once, where ten times would be slow."""
     if selection.folds:
-        return Scheme("k-fold", selection.folds)
-    is_slow = any(figures.method == Scheme("hold-out").name for figures in bundle.card.held_out)
+        return Splitter("k-fold", selection.folds)
+    is_slow = any(figures.method == Splitter("hold-out").name for figures in bundle.card.held_out)
     kind = selection.split or ("hold-out" if is_slow else "k-fold")
-    return usual_folds(training) if kind == "k-fold" else Scheme(kind)
+    return usual_folds(training) if kind == "k-fold" else Splitter(kind)

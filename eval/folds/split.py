@@ -16,7 +16,7 @@ from ...models.extras import explaining_missing_libraries
 from ...models.files import cache_folder, replace_private
 from ...models.progress import Progress, silent
 from ...models.schema import Cohort
-from ...models.splits import Scheme, inseparable
+from ...models.splits import Splitter, inseparable
 from ...models.training import FittedFold, FoldCache, Recipe, find_recipe, fit_folds, using_scheduler
 from .learning_curve import LearningCurve, learning_curve
 from .scores import NEVER_TESTED, FoldScores, cuts_of
@@ -33,13 +33,13 @@ class Workers:
 class SplitFolds:
     """The folds come from the cache that training shares, and are fitted if it lacks them."""
 
-    def __init__(self, cohort: Cohort, provenance: Provenance, scheme: Scheme, workers: Workers) -> None:
+    def __init__(self, cohort: Cohort, provenance: Provenance, splitter: Splitter, workers: Workers) -> None:
         self.cohort = cohort
         self._provenance = provenance
-        self._scheme = scheme
+        self._splitter = splitter
         self._workers = workers
         self._cache = FoldCache(
-            cache_folder("folds"), cohort, scheme, provenance.recipe, provenance.seed, provenance.prior
+            cache_folder("folds"), cohort, splitter, provenance.recipe, provenance.seed, provenance.prior
         )
 
     @property
@@ -94,4 +94,4 @@ class SplitFolds:
         recipe = self._recipe
         with using_scheduler(self._workers.scheduler):
             seed = self._provenance.seed
-            return fit_folds(self.cohort, self._scheme, recipe, seed, self._cache, self._workers.progress)
+            return fit_folds(self.cohort, self._splitter, recipe, seed, self._cache, self._workers.progress)

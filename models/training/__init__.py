@@ -1,6 +1,6 @@
 """From a cohort to a bundle. Fitting needs the train extra, whose libraries load only when a fit begins."""
 
-from ..splits import LARGE_COHORT, Fold, Scheme, hold_out, inseparable, k_fold, usual_folds
+from ..splits import LARGE_COHORT, Fold, Splitter, hold_out, inseparable, k_fold, usual_folds
 from .build import compare_teaching, fit_bundle
 from .ensemble import FitCombiner, Recipe
 from .filler import fit_filler
@@ -22,7 +22,7 @@ __all__ = [
     "Learner",
     "Lesson",
     "Recipe",
-    "Scheme",
+    "Splitter",
     "TrainingSet",
     "advise_on_size",
     "compare_teaching",

@@ -19,7 +19,7 @@ from ..prior import Prior
 from ..progress import Progress, silent
 from ..schema import Cohort
 from ..scoring import rescale
-from ..splits import LARGE_COHORT, Fold, Scheme
+from ..splits import LARGE_COHORT, Fold, Splitter
 from .build import RIVALS, build_bundle, installed_versions, library_versions, rivals_of
 from .ensemble import Recipe
 from .filler import without_panel
@@ -45,10 +45,10 @@ class FoldCache:
     """One split's folds, for as long as nothing that shaped them changes. Whatever is damaged is fitted again."""
 
     def __init__(
-        self, root: Path, cohort: Cohort, scheme: Scheme, recipe_name: str, seed: int, prior: Prior | None = None
+        self, root: Path, cohort: Cohort, splitter: Splitter, recipe_name: str, seed: int, prior: Prior | None = None
     ) -> None:
-        count = scheme.count if scheme.kind == "k-fold" else None
-        parts = [cohort.fingerprint(), cohort.schema.model_dump_json(), _code_hash(), recipe_name, seed, scheme.kind]
+        count = splitter.count if splitter.kind == "k-fold" else None
+        parts = [cohort.fingerprint(), cohort.schema.model_dump_json(), _code_hash(), recipe_name, seed, splitter.kind]
         self.folder = root / hashlib.sha256(repr([*parts, count, prior]).encode()).hexdigest()[:32]
 
     def load_all(self) -> list[FittedFold] | None:
@@ -89,50 +89,50 @@ class FoldCache:
 
 def fit_folds(
     cohort: Cohort,
-    scheme: Scheme,
+    splitter: Splitter,
     recipe: Recipe,
     seed: int,
     cache: FoldCache | None = None,
     progress: Progress = silent,
 ) -> list[FittedFold]:
-    return fit_splits(cohort, {scheme: cache}, recipe, seed, progress=progress)[scheme]
+    return fit_splits(cohort, {splitter: cache}, recipe, seed, progress=progress)[splitter]
 
 
 def fit_splits(
     cohort: Cohort,
-    caches: Mapping[Scheme, FoldCache | None],
+    caches: Mapping[Splitter, FoldCache | None],
     recipe: Recipe,
     seed: int,
     *,
     keep_patients: bool = True,
     progress: Progress = silent,
-) -> dict[Scheme, list[FittedFold]]:
+) -> dict[Splitter, list[FittedFold]]:
     """Repeats the whole fit in each fold that its cache lacks, and keeps it at once, so that a kill loses little."""
-    splits = {scheme: scheme.folds(cohort, seed) for scheme in caches}
-    places = [(scheme, position) for scheme, folds in splits.items() for position in range(len(folds))]
-    fitted: dict[tuple[Scheme, int], FittedFold] = {}
-    for scheme, position in places:
-        cache = caches[scheme]
+    splits = {splitter: splitter.folds(cohort, seed) for splitter in caches}
+    places = [(splitter, position) for splitter, folds in splits.items() for position in range(len(folds))]
+    fitted: dict[tuple[Splitter, int], FittedFold] = {}
+    for splitter, position in places:
+        cache = caches[splitter]
         if cache and (kept := cache.load(position)):
-            fitted[scheme, position] = kept
+            fitted[splitter, position] = kept
     missing = [place for place in places if place not in fitted]
 
     def keep(job: int, result: FittedFold) -> None:
-        scheme, position = missing[job]
-        fitted[scheme, position] = result
-        if cache := caches[scheme]:
-            cache.keep(position, len(splits[scheme]), result)
+        splitter, position = missing[job]
+        fitted[splitter, position] = result
+        if cache := caches[splitter]:
+            cache.keep(position, len(splits[splitter]), result)
 
     fit = partial(_fit_fold, cohort, recipe, seed, keep_patients=keep_patients)
-    folds = [splits[scheme][position] for scheme, position in missing]
+    folds = [splits[splitter][position] for splitter, position in missing]
     if len(cohort) < LARGE_COHORT:
-        stage = f"Training the folds: {', '.join(scheme.name for scheme in splits)}"
+        stage = f"Training the folds: {', '.join(splitter.name for splitter in splits)}"
         run_all([partial(fit, fold) for fold in folds], stage, progress, on_result=keep)
     else:
         # Slow folds take turns and spread their members over the workers, which shows progress and spares memory.
         for job, fold in enumerate(folds):
             keep(job, fit(fold, progress=_within(fold.name, progress)))
-    return {scheme: [fitted[scheme, position] for position in range(len(splits[scheme]))] for scheme in splits}
+    return {splitter: [fitted[splitter, position] for position in range(len(splits[splitter]))] for splitter in splits}
 
 
 def _fit_fold(

@@ -120,4 +120,4 @@ def _labelled(outcome: Outcome, label: str) -> Outcome:
     """An outcome that is known only by its header takes the prior's words for it."""
     if not label or not outcome.name.startswith(outcome.label):
         return outcome
-    return outcome.model_copy(update={"label": label, "meaning": f"the outcome {label!r} is present"})
+    return outcome.model_copy(update={"label": label, "meaning": f"the outcome is {label}"})

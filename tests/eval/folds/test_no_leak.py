@@ -66,14 +66,14 @@ def strategy_options(strategy):
 @pytest.mark.parametrize("strategy", ["zero-shot", "few-shot", "panel", "paper-fusion", "meta", "agent"])
 @pytest.mark.parametrize("split", ["k-fold", "hold-out"])
 def test_in_a_split(endpoint, small_model, tmp_path, monkeypatch, strategy, split):
-    from heartfuse.models.training import Scheme
+    from heartfuse.models.training import Splitter
 
     bundle, count = load_bundle(small_model), 3 if split == "k-fold" else None
     if count:  # as few as leave over 20 in a fold
         bundle = replace(bundle, cases=bundle.cases.take(np.linspace(0, len(bundle.cases) - 1, 66).astype(int)))
     save_bundle(bundle, tmp_path / "original")
-    folds = Scheme(split, count).folds(bundle.cases, 0)
-    monkeypatch.setattr(Scheme, "folds", staticmethod(lambda *_: folds))  # they too would move with the outcomes
+    folds = Splitter(split, count).folds(bundle.cases, 0)
+    monkeypatch.setattr(Splitter, "folds", staticmethod(lambda *_: folds))  # they too would move with the outcomes
     outcomes = bundle.cases.outcomes.copy()
     outcomes[folds[0].test if split == "k-fold" else np.sort(folds[0].test)[:FIRST_FOLD]] ^= 1
     save_bundle(replace(bundle, cases=replace(bundle.cases, outcomes=outcomes)), tmp_path / "flipped")

@@ -12,7 +12,7 @@ from heartfuse.models.bundle import load_bundle, save_bundle
 from heartfuse.models.measures import auc
 from heartfuse.models.prior import read_prior
 from heartfuse.models.schema import Cohort, Field, Level, Outcome, Schema
-from heartfuse.models.splits import Scheme
+from heartfuse.models.splits import Splitter
 from heartfuse.models.training import (
     FoldCache,
     compare_teaching,
@@ -158,7 +158,7 @@ def test_a_taught_bundle_is_stored_scored_and_explained_like_any_other(tmp_path)
         assert 0 <= rival.auc_difference.p <= 1
 
     def kept(prior):
-        return FoldCache(tmp_path, cohort, Scheme("k-fold", 10), "monotone", 0, prior).load_all()
+        return FoldCache(tmp_path, cohort, Splitter("k-fold", 10), "monotone", 0, prior).load_all()
 
     assert [list(fitted.rivals) for fitted in kept(bundle.card.provenance.prior)] == [["prior", "untaught"]] * 10
     assert kept(None) is kept(BACKWARDS) is None
@@ -166,7 +166,7 @@ def test_a_taught_bundle_is_stored_scored_and_explained_like_any_other(tmp_path)
 
 def test_a_fold_s_three_systems_do_not_depend_on_its_test_patients_outcomes():
     cohort = invented(60)
-    fitted = fit_folds(cohort, Scheme("k-fold", 2), quick_recipe(GOOD), 0)[0]
+    fitted = fit_folds(cohort, Splitter("k-fold", 2), quick_recipe(GOOD), 0)[0]
     alone = compare_teaching(cohort.take(fitted.fold.train), cohort.rows[fitted.fold.test], quick_recipe(GOOD))
     for name, probabilities in {**fitted.rivals, "taught": fitted.tested[0]}.items():
         assert probabilities == pytest.approx(alone[name])

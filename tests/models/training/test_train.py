@@ -9,7 +9,7 @@ from heartfuse.models.measures import auc
 from heartfuse.models.scoring import Committee
 from heartfuse.models.training import (
     FoldCache,
-    Scheme,
+    Splitter,
     TrainingSet,
     ensemble,
     find_recipe,
@@ -57,7 +57,7 @@ def test_a_schema_s_prevalence_moves_every_bundle_alike():
     assert trained.predict(cohort.rows).tolist() == fit_bundle(cohort, QUICK).predict(cohort.rows).tolist()
     assert trained.card.verdicts[0].diseased_called_unlikely <= 0.051
     people = np.where(cohort.outcomes == 1, 0.1 / 509, 0.9 / 411)
-    for bundle in [trained, *(fitted.bundle for fitted in fit_folds(cohort, Scheme("k-fold", 3), QUICK, 0))]:
+    for bundle in [trained, *(fitted.bundle for fitted in fit_folds(cohort, Splitter("k-fold", 3), QUICK, 0))]:
         assert people @ bundle.predict(cohort.rows) == pytest.approx(0.1, abs=0.04)
         assert bundle.card.prevalence == 0.1
 
@@ -72,12 +72,12 @@ def test_training_leaves_private_folds_only_if_it_may_keep_patients(tmp_path):
     assert not list(tmp_path.iterdir())
 
     bundle = train_bundle(COHORT, QUICK, cache=tmp_path)
-    kept = FoldCache(tmp_path, bundle.cases, Scheme("k-fold", 10), QUICK.name, 0).load_all()
+    kept = FoldCache(tmp_path, bundle.cases, Splitter("k-fold", 10), QUICK.name, 0).load_all()
     assert sorted(np.concatenate([fitted.fold.test for fitted in kept])) == list(range(920))
     for fitted in kept:
         assert fitted.bundle.predict(COHORT.rows[fitted.fold.test]) == pytest.approx(fitted.tested[0], abs=1e-4)
     assert not any(path.stat().st_mode & 0o077 for path in tmp_path.rglob("*"))
-    assert FoldCache(tmp_path, bundle.cases, Scheme("k-fold", 10), QUICK.name, seed=1).load_all() is None
+    assert FoldCache(tmp_path, bundle.cases, Splitter("k-fold", 10), QUICK.name, seed=1).load_all() is None
 
 
 def test_a_cache_that_cannot_be_written_does_not_stop_training(tmp_path):
