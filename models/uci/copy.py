@@ -17,6 +17,8 @@ from .embedded import uci_schema
 from .matching import differs, recorded_rows
 
 _MOST_STRANGERS = 0.05
+_FEWEST_TO_SHOW_A_CODING = 3
+"""In fewer patients, a word that differs from the record may be the user's edit."""
 _YES_OR_NO = CellEncoder(Field(name="outcome", kind="boolean"))
 
 
@@ -32,8 +34,6 @@ class Copy:
     """The table's values in UCI's fields, decoded but not checked."""
     keeps_fills: Bools
     """The fields whose filled gaps the user wants as they stand."""
-    is_certain: bool
-    """False for a few sparse rows, which other patients could happen to share."""
     outcome_column: str | None = None
     """The column that holds UCI's outcome, whichever way round."""
     outcome_cells: dict[str, bool] = field(default_factory=dict[str, bool])
@@ -134,9 +134,9 @@ class Copy:
 
     def doubt(self, place: Callable[[int], str]) -> str | None:
         """The UCI patients' coding tells nothing of other patients, unless it is just what the words say."""
-        if not self.meanings or (self.is_certain and not len(self.strangers)):
+        if not self.meanings or (len(set(self.patients)) >= _FEWEST_TO_SHOW_A_CODING and not len(self.strangers)):
             return None
-        cause = "The table's few rows could be UCI patients, or others"
+        cause = "The table has too few rows to show whether it is a copy of UCI patients or an edit of them"
         if len(self.strangers):
             stranger = place(self.strangers[len(self.strangers) // 2])
             cause = f"The table mixes UCI patients with others, such as the one on {stranger}"

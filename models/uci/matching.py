@@ -90,10 +90,6 @@ def lone_patients(rows: Floats, has_column: Bools, row_count: int, bits_of_numbe
     return exact
 
 
-def is_beyond_chance(rows: Floats) -> bool:
-    return bool(evidence(rows).max() >= _LONE_MATCH_BITS + np.log2(len(rows)))
-
-
 def tell_twins_apart(patients: Ints) -> None:
     """Two pairs of patients have the same record. The second row that matches one of them is the other."""
     firsts: dict[bytes, int] = {}

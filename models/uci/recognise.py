@@ -59,8 +59,7 @@ def find_copy(
         return None
     matching.tell_twins_apart(patients)
     keeps_fills = np.array([columns.get(name) in {*stated, *as_given} for name in uci_schema().names])
-    is_certain = not are_few or matching.is_beyond_chance(rows)
-    copy = Copy(columns, codes, patients, rows[positions], keeps_fills, is_certain)
+    copy = Copy(columns, codes, patients, rows[positions], keeps_fills)
     return _with_outcome(copy, cells.head(_MOST_DISTINCT_ROWS).drop(columns.values()), target)
 
 

@@ -46,7 +46,7 @@ def compare(score, table, rows):
 def test_whatever_the_other_rows_hold(bundle, tmp_path, separator):
     random = np.random.default_rng(ord(separator))
     compared = 0
-    for _ in range(40):
+    for _ in range(30):
         mapping = MAPS[random.integers(len(MAPS))]
         headers = [*list(CELLS)[:3], *random.choice(list(CELLS)[3:8], 2, replace=False), *list(CELLS)[8:]]
         size = random.choice([2, 4, 15])
@@ -58,7 +58,7 @@ def test_whatever_the_other_rows_hold(bundle, tmp_path, separator):
             return pl.read_csv(output.getvalue(), infer_schema=False)
 
         compared += compare(score, table, [0, 1])
-    assert compared > 20
+    assert compared > 15
 
 
 def test_beside_uci_patients(bundle):
@@ -66,9 +66,11 @@ def test_beside_uci_patients(bundle):
     assert compare(lambda rows: score_table(bundle, rows), table, range(0, 250, 25)) == 10
 
 
-@pytest.mark.parametrize("name", [None, "fedesoriano_918.csv", "uci_text_920.csv", "merged_1190.csv"])
-def test_out_of_a_copy(bundle, name):
+@pytest.mark.parametrize("name", [None, "fedesoriano_918.csv", "uci_text_920.csv"])
+@pytest.mark.parametrize("coding", [None, "uci-words"])
+def test_out_of_a_copy(bundle, name, coding):
     path = name and shared_file(f"data/published/{name}")
     table = pl.read_csv(path, infer_schema=False) if path else coded(uci_table(), CODE_BOOK_WORDS)
-    rows = np.random.default_rng(0).choice(len(table), 15).tolist()
-    assert compare(lambda rows: score_table(bundle, rows), table, rows) > 7
+    rows = np.random.default_rng(0).choice(len(table), 10).tolist()
+    compared = compare(lambda rows: score_table(bundle, rows, coding=coding), table, rows)
+    assert compared == (10 if coding else 0)

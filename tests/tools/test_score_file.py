@@ -143,6 +143,13 @@ def test_a_copy_is_read_alike_in_every_block(bundle, as_recorded, tmp_path, smal
     )
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_the_last_row_of_a_copy_needs_no_line_end(bundle, as_recorded, tmp_path, line_end):
+    text = coded(uci_table()[:30], CODE_BOOK_WORDS).write_csv(line_terminator=line_end)
+    (tmp_path / "copy.csv").write_bytes(text.rstrip().encode())
+    np.testing.assert_array_equal(probabilities(scored(bundle, tmp_path / "copy.csv")[0]), as_recorded[:30])
+
+
 def test_conditions_are_counted_over_every_block(bundle, tmp_path, small_blocks):
     table = invented(400).with_row_index("id")
     output, summary = scored(bundle, saved(tmp_path, table), where=["id >= 150", "id < 390"])

@@ -204,7 +204,7 @@ def _text_blocks(start: bytes, file: IO[bytes] | gzip.GzipFile) -> Iterator[Tabl
     texts = _whole_lines(decoder.texts(start, file))
     first = next(texts, "")
     opening = first[:1000].lstrip()
-    if "\0" in opening or opening.startswith(("<?xml", "<!", "<html", "<table", "%PDF")):
+    if "\0" in opening[:4] or opening.startswith(("<?xml", "<!", "<html", "<table", "%PDF")):
         raise InputError(f"it is not a table. {_SAVE_AGAIN}")
     if _JSON_START.match(_JSON_REMARK.sub("", opening)):
         blocks = [json_table(_JSON_REMARK.sub("", _joined(chain([first], texts))))]
@@ -230,14 +230,18 @@ class _Decoder:
     def texts(self, start: bytes, file: IO[bytes] | gzip.GzipFile) -> Iterator[str]:
         characters = codecs.getincrementaldecoder("ascii")()
         line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        is_last = False
         try:
-            while chunk := start + file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
+            while not is_last:
+                chunk = start + file.read(BLOCK_BYTES)
+                is_last = len(chunk) < BLOCK_BYTES
+                chunk += file.readline(BLOCK_BYTES)
                 start = b""
                 if self.encoding is None and not chunk.isascii():
                     self.encoding = _encoding(chunk)
                     characters = codecs.getincrementaldecoder(self.encoding)()
-                yield line_ends.decode(characters.decode(chunk))
-            yield line_ends.decode(characters.decode(b"", final=True), final=True)
+                text = line_ends.decode(characters.decode(chunk, is_last), is_last)
+                yield text.removesuffix("\n") + "\n" if is_last else text
         except UnicodeError:
             raise InputError(f"it is not text in one encoding, Unicode or cp1252. {_SAVE_AGAIN}") from None
 
@@ -262,8 +266,6 @@ def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
         limit = MAX_JSON_CHARACTERS if is_json else _MAX_LINE_CHARACTERS
         if sum(map(len, unfinished)) > limit:
             raise InputError(f"a line is over {limit:,} characters long. Give a table with a row on each line")
-    if any(unfinished):
-        yield "".join([*unfinished, "\n"])
 
 
 def _joined(texts: Iterable[str]) -> str:

@@ -95,19 +95,20 @@ def test_a_dozen_rows_of_a_copy_are_enough(codes, rows):
 
 
 @KNOWN_CODINGS
-@pytest.mark.parametrize("rows", [1, 3, 9])
+@pytest.mark.parametrize("rows", [3, 9])
 def test_a_few_whole_records_are_read_as_in_their_copy(codes, rows):
     assert_read_as(coded(uci_table()[:rows], codes), uci_table()[:rows])
 
 
-def test_a_sparse_record_alone_is_asked_about():
-    sparse = uci_table().filter(pl.col("resting_bp").is_null(), pl.col("cholesterol").is_null())[:1]
-    with pytest.raises(InputError, match="could be UCI patients, or others"):
-        rows_of(coded(sparse, CODE_BOOK_WORDS))
-    assert_read_as(coded(sparse, CODE_BOOK_WORDS), sparse, coding="uci-words")
+@pytest.mark.parametrize("row", [0, 900], ids=["whole", "sparse"])
+def test_one_record_in_the_code_book_s_words_is_asked_about(row):
+    record = uci_table()[[row]]
+    with pytest.raises(InputError, match="too few rows to show"):
+        rows_of(coded(record, CODE_BOOK_WORDS))
+    assert_read_as(coded(record, CODE_BOOK_WORDS), record, coding="uci-words")
 
 
-@pytest.mark.parametrize("rows", [slice(0, 1), slice(0, 30), CLEVELAND])
+@pytest.mark.parametrize("rows", [slice(0, 3), slice(0, 30), CLEVELAND])
 def test_a_textbook_s_words_and_headers_give_the_recorded_values(rows):
     words = {"none": "typical", "non_anginal": "nontypical", "atypical_angina": "nonanginal"}
     table = coded(uci_table()[rows], UCI_CODES | {"chest_pain": words | {"typical_angina": "asymptomatic"}})

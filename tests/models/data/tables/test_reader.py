@@ -116,8 +116,8 @@ def test_an_index_column_without_a_name_is_kept(file, header):
 
 
 def test_r_s_row_names_are_an_index_though_rows_were_dropped(file):
-    table = read_table(file('"age"\t"sex"\n"41"\t58\t"male"\n"52"\t61\tNA\n')).cells
-    assert (table.columns, table.row(1)) == (["", "age", "sex"], ("52", "61", "NA"))
+    table = read_table(file('"age"\t"sex"\t"bp"\n"41"\t58\t"male"\t140\n"52"\t61\t"f"\tNA\n')).cells
+    assert (table.columns, table.row(1)) == (["", "age", "sex", "bp"], ("52", "61", "f", "NA"))
 
 
 def test_headers_that_look_like_patterns_are_only_names(file):
