@@ -39,7 +39,9 @@ def statistical_table(data: bytes, form: Format, path: Path) -> Table:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
         raise InputError(f"it is damaged, or has a password ({error}). Save it again") from None
     check_width(len(columns))
-    table = typed_table(list(columns), [_column(values) for values in columns.values()])
+    table = typed_table(
+        list(columns), [_column(columns[name], about.readstat_variable_types[name]) for name in columns]
+    )
     value_labels = {
         header: {cell_key(str(code)): label.strip() for code, label in label_sets.value_labels[name].items()}
         for header, name in about.variable_to_label.items()
@@ -55,11 +57,13 @@ def statistical_table(data: bytes, form: Format, path: Path) -> Table:
     )
 
 
-def _column(values: list[Any]) -> pl.Series:
+def _column(values: list[Any], stored_as: str) -> pl.Series:
     """These programs store whole numbers as fractions, and a record's number must not come back as 17.0."""
     column = pl.Series(values, strict=False)
     if not column.dtype.is_float():
         return column
+    if stored_as == "float":  # Stata's default, in which 6.1 would otherwise be 6.0999999
+        column = column.cast(pl.Float32)
     return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
 
 
