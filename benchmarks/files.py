@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyreadstat
 from measure import HEARTFUSE, USUAL, Row, Workshop, generated_rows, run, side_by_side, time_and_memory
 
 from heartfuse.models.uci import uci_schema
@@ -30,9 +31,22 @@ def files(workshop: Workshop) -> Iterator[Row]:
         yield Row(f"`heartfuse score`, {rows:,} rows", clinic, "pandas and usual", theirs)
         yield Row(f"`heartfuse score`, {rows:,} rows, angiography", angiography, "pandas and usual", theirs)
 
-    mapped = ours(path, "--map", "cholesterol=cholesterol * 1.01", "--map", "diabetes=fasting_glucose_high")
-    with_map, plain = side_by_side([partial(run, *mapped), partial(run, *ours(path))], workshop.size(3))
-    yield Row(f"`heartfuse score`, {count:,} rows, two `--map`", with_map, "none", plain)
+    for rows in (100, count):
+        path = write_patients(workshop, rows)
+        table = pl.read_csv(path).with_row_index("id")
+        table.write_csv(with_ids := workshop.folder / "with_ids.csv")
+        table.select("id", probability=0.5).write_csv(said := workshop.folder / "said.csv")
+        pyreadstat.write_sav(table.cast({pl.Boolean: pl.Int8}), spss := workshop.folder / "patients.sav")
+        variants = {
+            "two `--map`": ours(path, "--map", "cholesterol=cholesterol * 1.01", "--map", "diabetes=resting_bp > 150"),
+            "two `--where`": ours(path, "--where", "age >= 18", "--where", "sex IN ('male', 'female')"),
+            "`--judgements`": ours(with_ids, "--judgements", str(said), "--id", "id"),
+            "from SPSS": ours(spss),
+        }
+        jobs = [partial(run, *command) for command in (ours(path), *variants.values())]
+        plain, *times = side_by_side(jobs, workshop.size(3))
+        for name, seconds in zip(variants, times, strict=True):
+            yield Row(f"`heartfuse score`, {rows:,} rows, {name}", seconds, "plain CSV", plain)
 
     gaps = write_patients(workshop, count, unknown_share=1 / 3)
     with_gaps, complete = side_by_side([partial(run, *ours(gaps)), partial(run, *ours(path))], workshop.size(5))
@@ -59,7 +73,7 @@ def frames(workshop: Workshop) -> Iterator[Row]:
             partial(usual, in_pandas),
         ]
         with warnings.catch_warnings(action="ignore"):
-            from_pandas, from_polars, theirs = side_by_side(jobs, workshop.size(3))
+            from_pandas, from_polars, theirs = side_by_side(jobs, workshop.size(50 if rows == 100 else 3))
         yield Row(f"`score_table`, {rows:,} rows of pandas", from_pandas, "usual", theirs)
         yield Row(f"`score_table`, {rows:,} rows of Polars", from_polars, "usual", theirs)
 

@@ -69,6 +69,15 @@ def test_a_pandas_index_is_an_id_and_stays_with_the_rows_that_are_chosen(bundle,
     assert by_column["probability"][result.index].equals(result["probability"])
 
 
+def test_the_ensemble_runs_once_for_angiography(bundle, monkeypatch):
+    committee = type(bundle.ensemble.committee)
+    calls = []
+    predict = committee.predict
+    monkeypatch.setattr(committee, "predict", lambda self, rows: calls.append(len(rows)) or predict(self, rows))
+    score_table(bundle, TYPED, setting="angiography")
+    assert calls == [len(TYPED)]
+
+
 def test_what_is_no_frame_is_refused(bundle):
     with pytest.raises(InputError, match=r"not a str. For a file, use score_file"):
         score_table(bundle, "patients.csv")

@@ -8,7 +8,6 @@ import polars as pl
 from ...cells import (
     UNKNOWN_WORDS,
     CellEncoder,
-    Codes,
     cell_key,
     distinct_cells,
     encode_column,
@@ -80,9 +79,7 @@ class Operands:
     def are_same(self, sides: list[pl.Series], name: str | None) -> pl.Series:
         """Whether two texts mean the same, as `Y` and `yes` do. `name` is the column that either comes from."""
         header = None if name is None else self._table.find(name)
-        field = None if header is None else self._field(header)
-        codings: dict[str, Codes] = self._table.coding.fields if self._table.coding else {}
-        encoder = CellEncoder(field, codings.get(field.name)) if field and field.kind == "category" else None
+        encoder = None if header is None else self._category(header)
 
         def meanings(cells: pl.Series) -> pl.Series:
             distinct, positions = distinct_cells(cells)
@@ -96,6 +93,14 @@ class Operands:
         if header is not None:
             self._is_ever_same[header] = self._is_ever_same.get(header, False) or is_same.any()
         return is_same
+
+    def _category(self, header: str) -> CellEncoder | None:
+        """What reads the column as a field's levels, with the codes that its header or the user's coding gives."""
+        field = self._field(header)
+        if field is None or field.kind != "category":
+            return None
+        named = self._table.coding.fields.get(field.name, {}) if self._table.coding else {}
+        return CellEncoder(field, read_heading(header, field).codes | named)
 
     def _field(self, header: str) -> Field | None:
         """Always one of the embedded model's, so that `train` and `score` read the column alike."""

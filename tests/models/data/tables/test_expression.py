@@ -73,6 +73,7 @@ def test_a_known_measure_keeps_its_units_and_codes():
     assert computed("chol > 200", chol=["5.5 mmol/L", "190", "0"]) == ["true", "false", None]
     assert computed("LDL + 1", LDL=["0", "130"]) == [None, "131"]
     assert computed("sex = 'male'", sex=["M", "woman"]) == ["true", "false"]
+    assert computed("sex = 'male'", **{"Sex (1=female, 2=male)": ["2", "1"]}) == ["true", "false"]
 
 
 @pytest.mark.parametrize(
