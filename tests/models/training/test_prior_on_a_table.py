@@ -9,6 +9,7 @@ from heartfuse.models.errors import InputError
 from heartfuse.models.prior import read_prior
 from heartfuse.models.schema import Field, Level, Outcome, Schema
 from heartfuse.models.training.taught_member import prior_curves
+from heartfuse.models.uci import UCI_TABLE
 from support.cohorts import clinic_table
 
 TABLE = clinic_table(60).drop("Patient ID")
@@ -135,3 +136,10 @@ def test_a_unit_that_heartfuse_does_not_know_is_kept(header, unit, most):
     table = TABLE.with_columns((pl.col("Age") % (most + 1)).alias(header))
     intake = taken_in({header: {"points": [[0, 0], [most, 1]], "unit": unit, "low": 0, "high": 2 * most}}, table)
     assert intake.cohort.schema.fields[-1].unit == unit
+
+
+@pytest.mark.parametrize("said", [YES_OR_NO, {"levels": {"1": 0.6}}, {"levels": {"male": 0.6}}])
+def test_a_prior_for_a_copy_of_the_uci_patients_may_use_its_codes_or_our_words(said):
+    coded = pl.read_csv(UCI_TABLE).with_columns(sex=(pl.col("sex") == "male").cast(pl.Int8)).head(100)
+    intake = take_in(read_table(coded), prior=read_prior({"fields": {"sex": said}}))
+    assert intake.prior.fields["sex"].levels == {"female": 0, "male": 0.6}
