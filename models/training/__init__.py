@@ -6,7 +6,7 @@ from .ensemble import FitCombiner, Recipe
 from .filler import fit_filler
 from .folds import FittedFold, FoldCache, fit_folds
 from .learner import Learner, TrainingSet
-from .lessons import Lesson, lessons_of
+from .lessons import lessons_of
 from .recipes import DEFAULT_RECIPE, find_recipe
 from .sample_size import advise_on_size
 from .train import train_bundle
@@ -20,7 +20,6 @@ __all__ = [
     "Fold",
     "FoldCache",
     "Learner",
-    "Lesson",
     "Recipe",
     "Splitter",
     "TrainingSet",

@@ -128,7 +128,7 @@ def take_in(
         chosen = narrow_schema(schema, survey, choices)
         unused = dict.fromkeys(survey.columns.keys() - survey.fields.keys(), "the schema has no such field")
     else:
-        chosen, unused = _infer(table, survey, choices, outcomes, flow.rows, later, recognise=recognise)
+        chosen, unused = _infer(table, survey, choices, outcomes, flow.rows, later, prior, recognise=recognise)
     values, columns, read_findings = read_fields(table, chosen, survey, target, flow.rows)
     for field, column in zip(chosen.fields, values.T, strict=True):
         if field.required and purpose != "as_given":  # the tools refuse such a patient, so no figure may count one
@@ -155,13 +155,14 @@ def take_in(
             for header in survey.columns
             if header in unused and header not in choices.set_aside
         ]
+    kept = as_read if np.array_equal(rows, np.arange(len(table))) else as_read.take(rows)
     if prior:
-        cohort, prior, notes = apply_prior(prior, cohort, table.take(rows), columns)
+        cohort, prior, notes = apply_prior(prior, cohort, kept, columns)
         findings += [Finding("prior", note) for note in notes]
     findings.append(Finding("checks", audit.checked))
     return Intake(
         cohort=cohort,
-        table=as_read if np.array_equal(rows, np.arange(len(table))) else as_read.take(rows),
+        table=kept,
         rows=rows,
         left_out=flow.left_out,
         columns=columns,
@@ -199,6 +200,7 @@ def _infer(
     outcomes: Outcomes,
     rows: Ints,
     later: Collection[str],
+    prior: Prior | None,
     *,
     recognise: bool,
 ) -> tuple[Schema, dict[str, str]]:
@@ -213,6 +215,8 @@ def _infer(
     label = outcomes.header[:LONGEST_LABEL]
     values = "yes" if outcomes.positive in (["1"], ["true"]) else " or ".join(outcomes.positive)
     outcome = Outcome(name=outcomes.header, label=label, meaning=f'the recorded "{label}" is {values}')
+    if prior and prior.outcome:
+        outcome = Outcome(name=outcomes.header, label=prior.outcome, meaning=f"the outcome is {prior.outcome}")
     offered = replace(choices, set_aside=choices.set_aside | parts.keys())
     is_uci = _has_uci_outcome(table, outcomes)
     schema, unused = infer_schema(table, survey, offered, outcome, rows, recognise=recognise, is_uci=is_uci)

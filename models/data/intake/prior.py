@@ -10,7 +10,7 @@ import numpy as np
 from ...cells import cell_key, is_unit, listed, read_heading, unit_factor
 from ...errors import InputError
 from ...prior import FieldPrior, Prior
-from ...schema import Cohort, Field, Outcome, Schema
+from ...schema import Cohort, Field, Schema
 from ..tables import Table, interpret
 from .prior_curves import ROWS_COMPARED, KnownCells, translate_curve
 
@@ -47,8 +47,7 @@ def apply_prior(
     if not any(said.points or said.levels for said in by_name.values()):
         fix = f"Give it points or levels under headers such as {listed(columns.values(), 8)}."
         raise InputError(" ".join(["The prior has no curve that fits a field of this table.", *notes[:3], fix]))
-    outcome = _labelled(cohort.schema.outcome, prior.outcome)
-    schema = cohort.schema.model_copy(update={"fields": tuple(fields), "outcome": outcome})
+    schema = cohort.schema.model_copy(update={"fields": tuple(fields)})
     return replace(cohort, schema=schema), prior.model_copy(update={"fields": by_name}), notes
 
 
@@ -72,11 +71,12 @@ def _on_missing_columns(prior: Prior, table: Table) -> list[str]:
     free = [header for header in table.cells.columns if header not in found.values()]
     notes: list[str] = []
     for key, said in prior.fields.items():
-        if key not in found:
-            near = difflib.get_close_matches(key, free, n=1)
+        has_curve = bool(said.points or said.levels)
+        near = [] if key in found else difflib.get_close_matches(key, free, n=1)
+        if key not in found and (has_curve or near):
             fix = f" If that is {near[0]!r}, correct it in the prior." if near else ""
             notes.append(f"The prior's {key!r} is not used: the table has no such column.{fix}")
-        elif found[key] in table.mapped_from and (said.points or said.levels):
+        elif has_curve and found[key] in table.mapped_from:
             notes.append(f"The prior's {key!r} does not pass to what `map=` computes from it. Give that its own entry.")
     return notes
 
@@ -114,10 +114,3 @@ def _reads_the_same(guessed: Field, column: KnownCells, schema: Schema) -> bool:
         interpret(Table(cells.to_frame(), np.arange(len(cells))), schema.model_copy(update={"fields": (guessed,)}))
         return True
     return False
-
-
-def _labelled(outcome: Outcome, label: str) -> Outcome:
-    """An outcome that is known only by its header takes the prior's words for it."""
-    if not label or not outcome.name.startswith(outcome.label):
-        return outcome
-    return outcome.model_copy(update={"label": label, "meaning": f"the outcome is {label}"})

@@ -13,8 +13,10 @@ from ...cells import cell_key, is_number, listed, numbers
 from ...errors import InputError
 from ...prior import FieldPrior
 from ...schema import Field
-from ..audit.outcome import plain_outcome
+from ..audit import plain_outcome
 
+_CODES = {True: "1", False: "0", None: ""}
+"""For a word that says yes, no or neither."""
 _LEVELS_SHOWN = 6
 ROWS_COMPARED = 5_000
 """Enough of a column to see its unit."""
@@ -39,7 +41,7 @@ class KnownCells(NamedTuple):
         return self.cells.name
 
     def shown(self) -> str:
-        return listed(self.cells.unique().sort(), _LEVELS_SHOWN)
+        return listed(self.cells.drop_nulls().unique().sort(), _LEVELS_SHOWN)
 
     def spellings(self) -> list[_Spelling]:
         """One for each different cell, and one for each of the field's levels that no patient has."""
@@ -48,15 +50,12 @@ class KnownCells(NamedTuple):
         if not self.field.is_numeric:
             codes = range(len(self.field.levels) or 2)
             rows += [("", float(code), 0) for code in codes if code not in self.values]
-        is_yes_or_no = {plain_outcome(cell or str(self.field.decode(value))) for cell, value, _ in rows} == {
-            True,
-            False,
-        }
+        answers = [plain_outcome(cell or str(self.field.decode(value))) for cell, value, _ in rows]
+        is_yes_or_no = set(answers) == {True, False} and len(np.unique(self.values)) <= 2
         spellings: list[_Spelling] = []
-        for cell, value, patients in rows:
-            words = [word for word in (cell, str(self.field.decode(value))) if word]
-            answer = [str(int(plain_outcome(words[0]) is True))] if is_yes_or_no and len(set(self.values)) <= 2 else []
-            spellings.append(_Spelling(value, (*map(cell_key, words), *answer), patients))
+        for (cell, value, patients), answer in zip(rows, answers, strict=True):
+            words = [cell, str(self.field.decode(value)), _CODES[answer] if is_yes_or_no else ""]
+            spellings.append(_Spelling(value, tuple(cell_key(word) for word in words if word), patients))
         return sorted(spellings)
 
     def unit_factor(self) -> float:
@@ -97,8 +96,7 @@ def _from_levels(said: FieldPrior, column: KnownCells, notes: list[str]) -> dict
     by_key: dict[str, float] = {}
     strangers: list[str] = []
     for level, log_odds in said.levels.items():
-        answer = plain_outcome(level)
-        if keys := [key for key in (cell_key(level), {True: "1", False: "0", None: ""}[answer]) if key in known]:
+        if keys := [key for key in (cell_key(level), _CODES[plain_outcome(level)]) if key in known]:
             by_key[keys[0]] = log_odds
         elif log_odds:
             strangers.append(level)

@@ -113,6 +113,14 @@ def test_rare_levels_that_are_pooled_take_their_patients_mean():
     assert intake.prior.fields["ward"].levels == pytest.approx({"North": 0, "South": 0.2, "other": 0.6})
 
 
+def test_the_outcome_takes_the_prior_s_words_unless_the_user_s_schema_has_its_own():
+    prior = read_prior({"outcome": "death within a year", "fields": {"Age": AGE}})
+    inferred = take_in(read_table(TABLE), target="event", prior=prior).cohort.schema
+    assert "death within a year" in inferred.outcome.meaning
+    own = inferred.model_copy(update={"outcome": Outcome(name="event", label="event", meaning="they die")})
+    assert take_in(read_table(TABLE), own, prior=prior).cohort.schema.outcome == own.outcome
+
+
 def test_labels_units_and_limits_reach_the_schema():
     age = taken_in(
         {"Age": AGE | {"label": "Age at entry", "unit": "years", "low": 18, "high": 110}}
