@@ -133,10 +133,9 @@ class TableScorer:
             rows = np.flatnonzero(np.isin(table.lines, list(table.errors)))
             errors.scatter(rows, pl.Series([table.errors[line] for line in table.lines[rows]]))
         accepted = np.flatnonzero(errors.is_null().to_numpy()) if errors.count() else np.arange(len(table))
-        warnings = [
-            *([(_SHORT_ROW, np.isin(table.lines, table.too_short))] if table.too_short else []),
-            *table.warnings,
-        ]
+        warnings = list(table.warnings)
+        if table.too_short:
+            warnings.insert(0, (_SHORT_ROW, np.isin(table.lines, table.too_short)))
         notes = [*table.notes, *self.interpretation.notes, *encoded.notes]
         results = no_results(self._bundle, has_judgements=said is not None)
         priorities = np.full(len(table), np.nan)

@@ -27,8 +27,16 @@ _SIGNATURES: list[tuple[str, tuple[Kind, ...], Kind]] = [
 """Functions, the kinds of their arguments (the last holds for any more), and the kind of their result."""
 _FUNCTIONS = {name: (takes, gives) for names, takes, gives in _SIGNATURES for name in names.split()}
 _TRUTHS = (*COMPARISONS, "AND", "OR", "NOT", "IS NULL", "truth")
-_TYPES: dict[str, Kind] = {"DATE": "date", "TEXT": "text", "VARCHAR": "text", "BOOLEAN": "truth"}
-_TYPES |= {"DOUBLE": "number", "FLOAT": "number", "INT": "number", "INTEGER": "number"}
+_TYPES: dict[str, Kind] = {
+    "DOUBLE": "number",
+    "FLOAT": "number",
+    "INT": "number",
+    "INTEGER": "number",
+    "TEXT": "text",
+    "VARCHAR": "text",
+    "BOOLEAN": "truth",
+    "DATE": "date",
+}
 _LONGEST_TEXT = 10_000
 
 
@@ -177,6 +185,6 @@ def _sql(node: Node, arguments: list[pl.Series]) -> pl.Series:
     is_operator = node.name == "LIKE" or not node.name.isidentifier()
     step = f" {node.name.replace('LIKE', 'ILIKE')} ".join(names) if is_operator else f"{node.name}({', '.join(names)})"
     values = frame.select(pl.when(pl.all_horizontal(pl.all().is_not_null())).then(pl.sql_expr(step))).to_series()
-    if values.dtype == pl.String and (values.str.len_bytes() > _LONGEST_TEXT).any():
+    if node.name == "REPLACE" and (values.str.len_bytes() > _LONGEST_TEXT).any():
         raise InputError(f"it makes text of over {_LONGEST_TEXT:,} characters")
     return values

@@ -88,9 +88,13 @@ class _Parser:
             raise self._surprise(" or ".join(words) or "an operator")
         return word
 
+    def _next(self) -> str:
+        word = self._tokens[-1].upper()
+        return _SYNONYMS.get(word, word)
+
     def _take(self, *words: str) -> str | None:
         """The next token, if it is one of these."""
-        word = _SYNONYMS.get(self._tokens[-1].upper(), self._tokens[-1].upper())
+        word = self._next()
         if word not in words:
             return None
         self._tokens.pop()
@@ -157,14 +161,15 @@ class _Parser:
         return Node("column", text=token)
 
     def _word(self) -> str:
-        if not re.fullmatch(r"\w+", self._tokens[-1]):
+        word = self._next()
+        if not re.fullmatch(r"\w+", self._tokens[-1]) or any(word in level for level in _LEVELS):
             raise self._surprise("a value")
-        word = self._tokens.pop().upper()
-        return _SYNONYMS.get(word, word)
+        self._tokens.pop()
+        return word
 
     def _case(self) -> Node:
         """Its arguments are each condition with its result, and then the result of ELSE."""
-        subject = None if self._tokens[-1].upper() == "WHEN" else self.expression()
+        subject = None if self._next() == "WHEN" else self.expression()
         parts: list[Node] = []
         word = self.expect("WHEN")
         while word == "WHEN":

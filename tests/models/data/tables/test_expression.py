@@ -88,6 +88,7 @@ def test_a_known_measure_keeps_its_units_and_codes():
         ("x > 'high'", ["1"], "'high' stands where a number is needed"),
         ("y + 1", ["1"], "no column 'y'"),
         ("x +", ["1"], "needs a value before its end"),
+        ("LIKE(x)", ["1"], "needs a value before 'LIKE'"),
         ("x -- 1", ["1"], "needs an operator"),
         ("x; DROP TABLE t", ["1"], "needs an operator"),
         ("x - AVG(x)", ["1"], "no function of one row"),
