@@ -86,9 +86,12 @@ class TableScorer:
         self._conditions: list[Condition] = []
         self._blocks = self._prepared(read_blocks(source, sheet, self._instructions.header_test(bundle.schema)))
         self._first = next(self._blocks)
+        table = self._first.table
         if id is not None:
-            find_id(self._first.table, id)
-        self.interpretation = interpret(self._first.table, bundle.schema)
+            find_id(table, id)
+        if 0 < len(table.errors) < len(table):  # their cells may be shifted, so they say nothing of the columns
+            table = table.take(np.flatnonzero(~np.isin(table.lines, list(table.errors))))
+        self.interpretation = interpret(table, bundle.schema)
 
     def run(self, finish: Callable[[ScoredBlock], _Finished], most_ranked: float) -> Generator[_Finished]:
         """What `finish` makes of each scored block, in order. Ranks wait for every row, so they have a limit."""

@@ -102,14 +102,22 @@ def tell_twins_apart(patients: Ints) -> None:
 def evidence(rows: Floats) -> Floats:
     """For each row and each patient: the bits of the values that agree, less a price for each that does not."""
     total = np.zeros((len(rows), len(uci_cohort())), np.float32)
-    for column, recorded, bits in zip(rows.round(_DECIMALS).T, uci_cohort().columns, _rarity(), strict=True):
+    for at, column in enumerate(rows.round(_DECIMALS).T):
         if not np.isnan(column).all():
-            values, positions = np.unique(column, return_inverse=True)
-            prices = np.where(np.isnan(recorded), 0, -_EDIT_BITS).astype(np.float32)
-            by_value = np.where(values[:, None] == recorded, bits.astype(np.float32), prices)
-            by_value[np.isnan(values)] = 0
-            total += by_value[positions]
+            values, by_value = _evidence_by_value(at)
+            positions = values.searchsorted(column).clip(max=len(values) - 1)
+            total += by_value[np.where(values[positions] == column, positions, np.where(np.isnan(column), -1, -2))]
     return total
+
+
+@cache
+def _evidence_by_value(field: int) -> tuple[Floats, Floats]:
+    """A field's recorded values. Then each one's evidence for every patient, that of any other value, and a gap's."""
+    recorded = uci_cohort().columns[field]
+    values = np.unique(recorded[~np.isnan(recorded)])
+    prices = np.where(np.isnan(recorded), 0, -_EDIT_BITS)
+    by_value = np.where(values[:, None] == recorded, _rarity()[field], prices)
+    return values, np.vstack([by_value, prices, 0 * prices]).astype(np.float32)
 
 
 @cache

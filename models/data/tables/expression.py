@@ -81,9 +81,10 @@ def _kind(node: Node) -> Kind | None:
         case "+" | "-":  # days added to a date are a date, and one date less another is days
             return "date" if list(map(_kind, node.arguments)).count("date") == 1 else "number"
         case "CAST" | "DATE":
-            if (node.text or node.name) not in _TYPES:
+            kind: Kind | None = _TYPES.get(node.text or node.name)
+            if kind is None:
                 raise InputError(f"there is no type {node.text}. The types are {', '.join(_TYPES)}")
-            return _TYPES[node.text or node.name]
+            return kind
         case name if name in _FUNCTIONS:
             return _FUNCTIONS[name][1]
         case "number":

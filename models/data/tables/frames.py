@@ -123,17 +123,15 @@ def typed_table(names: Sequence[str], columns: Sequence[pl.Series], start: int =
     """The rows from `start` on, of a table that has `total`."""
     headers = column_names([name.strip() for name in names])
     original = pl.DataFrame(dict(zip(headers, map(_as_text, columns), strict=True)))
-    typed_by_hand = [header for header, column in zip(headers, columns, strict=True) if not _is_plain(column)]
-    cells = original.with_columns(tidied(original.select(typed_by_hand))) if typed_by_hand else original
+    texts = [original[header] for header, column in zip(headers, columns, strict=True) if not _is_plain(column)]
+    is_untidy = texts and pl.concat([column.unique() for column in texts]).str.contains(r"^\s|\s$|,|^$").any()
+    cells = original.with_columns(tidied(pl.DataFrame(texts))) if is_untidy else original
     end = start + len(original)
     return Table(cells, np.arange(start, end) + 1, original, counted_in="row", share_read=end / total if total else 1)
 
 
 def _is_plain(column: pl.Series) -> bool:
-    """Whether the column's text needs no tidying."""
-    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        return True
-    return column.dtype == pl.String and not column.unique().str.contains(r"^\s|\s$|,|^$").any()
+    return column.dtype.is_numeric() or column.dtype == pl.Boolean
 
 
 def _as_text(column: pl.Series) -> pl.Series:

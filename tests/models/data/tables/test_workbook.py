@@ -126,8 +126,8 @@ def test_an_unused_cell_comes_back_as_the_user_saw_it(bundle, workbook, value, n
 
 
 def test_a_percentage_is_compared_as_the_user_saw_it(workbook):
-    path = workbook(lambda book, s: s.write("E2", 0.102, book.add_format({"num_format": "0.0%"})), Week=THIS_WEEK)
-    assert read_table(path, map="x=cholesterol * 10").cells["x"][0] == "102"
+    path = workbook(lambda book, s: s.write("A2", 0.102, book.add_format({"num_format": "0.0%"})), Week=THIS_WEEK)
+    assert read_table(path, map="x=id * 10").cells["x"][0] == "102"
 
 
 @pytest.mark.parametrize("corner", ["XFD2", "F100000"])
