@@ -25,7 +25,9 @@ _SIGNATURES: list[tuple[str, tuple[Kind, ...], Kind]] = [
     ("YEAR MONTH DAY", ("date",), "number"),
 ]
 """Functions, the kinds of their arguments (the last holds for any more), and the kind of their result."""
-_FUNCTIONS = {name: (takes, gives) for names, takes, gives in _SIGNATURES for name in names.split()}
+_FUNCTIONS: dict[str, tuple[tuple[Kind, ...], Kind]] = {
+    name: (takes, gives) for names, takes, gives in _SIGNATURES for name in names.split()
+}
 _TRUTHS = (*COMPARISONS, "AND", "OR", "NOT", "IS NULL", "truth")
 _TYPES: dict[str, Kind] = {
     "DOUBLE": "number",
