@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from files import write_labelled, write_patients
 from measure import HEARTFUSE, Row, Workshop, beside_first_release, listening, run, side_by_side
+from training import write_cohort, write_wide_cohort
 
 from heartfuse.eval import compare, evaluate
 from heartfuse.models import EnsembleClassifier
@@ -30,6 +32,30 @@ def commands(workshop: Workshop) -> Iterator[Row]:
     yield _timed("`heartfuse audit`, 920 rows", ["audit", UCI_TABLE], workshop)
     rows = workshop.size(500_000)
     yield _timed(f"`heartfuse audit`, {rows:,} rows", ["audit", write_patients(workshop, rows)], workshop)
+    for width in (100, workshop.size(1_000)):
+        noise = np.random.default_rng(0).normal(size=(_SMALL_SITE, width)).round(2)
+        wide = pl.read_csv(write_labelled(workshop, _SMALL_SITE)).hstack(pl.DataFrame(noise))
+        wide.write_csv(folder / "wide.csv")
+        yield _timed(f"`heartfuse audit`, {width:,} more columns", ["audit", folder / "wide.csv"], workshop)
+        calibrating = ["calibrate", folder / "wide.csv", "-o", folder / f"wide-{width}"]
+        yield _timed(f"`heartfuse calibrate`, {width:,} more columns", calibrating, workshop)
+
+
+def teaching(workshop: Workshop) -> Iterator[Row]:
+    folder = workshop.folder
+    os.environ |= {"HEARTFUSE_CACHE": str(folder / "teaching-cache"), "XDG_DATA_HOME": str(folder)}
+    wide, prior = write_wide_cohort(folder)
+    rows = workshop.size(500_000)
+    for label, table in {"303 rows": wide, f"{rows:,} rows": write_cohort(folder / "long.csv", rows)}.items():
+        yield _timed(
+            f"`heartfuse elicit --print`, {label}", ["elicit", table, "--target", "event", "--print"], workshop
+        )
+    if not workshop.is_quick:  # fifty fits, however few the rows
+        evaluating = [*HEARTFUSE, "eval", "--data", wide, "--target", "event", "--prior", prior]
+        jobs = [partial(run, *evaluating), partial(run, *evaluating, "--learning-curve")]
+        folds, curve = side_by_side(jobs, 1)
+        yield Row("`heartfuse eval --prior`, 303 rows of 54 fields", folds)
+        yield Row("The same with `--learning-curve`, its folds cached", curve)
 
 
 def own_site(workshop: Workshop) -> Iterator[Row]:
@@ -42,6 +68,9 @@ def own_site(workshop: Workshop) -> Iterator[Row]:
         runs = [folder / f"{name}-{rows}" for name in ("angiography", "clinic", "calibrated")]
         testing = ["eval", "--test", table, "--setting", "angiography", "-o", runs[0]]
         yield _timed(f"`heartfuse eval --test`, {rows:,} rows", testing, workshop)
+        with_ids, said = _write_judgements(table)
+        judging = ["eval", "--test", with_ids, "--judgements", said, "--id", "id"]
+        yield _timed(f"`heartfuse eval --test --judgements`, {rows:,} rows", judging, workshop)
         calibrating = ["calibrate", table, "--setting", "angiography", "-o", model]
         yield _timed(f"`heartfuse calibrate`, {rows:,} rows", calibrating, workshop)
         run(*HEARTFUSE, "eval", "--test", table, "-o", runs[1])
@@ -59,7 +88,7 @@ def own_site(workshop: Workshop) -> Iterator[Row]:
         }
         for label, seconds in zip(jobs, side_by_side(list(jobs.values()), workshop.size(3)), strict=True):
             yield Row(f"{label}, {rows:,} rows, Python", seconds)
-    yield _timed("`heartfuse runs`, seven runs", ["runs"], workshop)
+    yield _timed("`heartfuse runs`", ["runs"], workshop)
 
 
 def evaluation(workshop: Workshop) -> Iterator[Row]:
@@ -83,6 +112,16 @@ def evaluation(workshop: Workshop) -> Iterator[Row]:
         search = ["prompts", "optimise", *model, "--max-requests", 600, "-o", folder / "prompts"]
         [seconds] = side_by_side([partial(run, *HEARTFUSE, *search)], 1)
         yield Row("`heartfuse prompts optimise`, up to 600 requests at no delay", seconds)
+
+
+def _write_judgements(table: Path) -> tuple[Path, Path]:
+    """The table with an id for each patient, and a weak judge's probabilities in another order."""
+    patients = pl.read_csv(table).with_row_index("id")
+    guesses = np.random.default_rng(0).uniform(0.05, 0.8, len(patients)) + 0.15 * patients["disease"].to_numpy()
+    paths = table.with_stem(f"{table.stem}_ids"), table.with_stem(f"{table.stem}_judgements")
+    patients.write_csv(paths[0])
+    patients.select("id", probability=guesses.round(2)).reverse().write_csv(paths[1])
+    return paths
 
 
 def _timed(label: str, arguments: list[object], workshop: Workshop) -> Row:

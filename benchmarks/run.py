@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import serving
-from commands import commands, evaluation, own_site
+from commands import commands, evaluation, own_site, teaching
 from files import files, frames
 from measure import USUAL, Workshop, run
 from members import members
@@ -17,7 +17,10 @@ from prompt_sizes import prompt_sizes
 from training import training
 
 SERVING = (serving.start, serving.stdio, serving.http, serving.python, prompt_sizes)
-PARTS = {part.__name__: part for part in (*SERVING, files, frames, members, commands, own_site, evaluation, training)}
+PARTS = {
+    part.__name__: part
+    for part in (*SERVING, files, frames, members, commands, own_site, evaluation, teaching, training)
+}
 
 
 def main() -> None:

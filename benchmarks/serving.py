@@ -23,7 +23,8 @@ EVERY_FIELD = [
     patient
     | dict.fromkeys(["breathless_on_exertion", "diabetes", "hypertension", "dyslipidaemia"], at % 2 == 0)
     | {"smoking": "former", "family_history": False, "calcium_score": at, "ct_angiography": "obstructive"}
-    | {"stress_imaging": "echo_normal"}
+    | {"stress_imaging": "echo_normal", "exercise_minutes": 3 + at % 9, "ffr_ct": 0.7 + at % 3 / 10}
+    | {"extensive_ischaemia": False, "cautions": [["kidney_failure"], ["bronchospasm"], []][at % 3]}
     for at, patient in enumerate(COMPLETE)
 ]
 JUDGED = [patient | {"llm_probability": 0.7, "llm_probability_from_fields": 0.5} for patient in COMPLETE]
@@ -44,12 +45,14 @@ CALLS = [
     Call("`score_patient`", "score_patient", COMPLETE, COMPLETE),
     Call("`score_patient`, angiography", "score_patient", COMPLETE, COMPLETE, ANGIOGRAPHY),
     Call("`score_patient`, a third unknown", "score_patient", WITH_GAPS, WITH_GAPS),
+    Call("`score_patient`, every field", "score_patient", EVERY_FIELD, COMPLETE),
     Call("`explain_features`", "explain_features", COMPLETE, COMPLETE),
     Call("`explain_features`, angiography", "explain_features", COMPLETE, COMPLETE, ANGIOGRAPHY),
-    Call("`explain_features`, all 20 fields", "explain_features", EVERY_FIELD, COMPLETE),
+    Call("`explain_features`, every field", "explain_features", EVERY_FIELD, COMPLETE),
     Call("`score_patients`, 200", "score_patients", [{"patients": COMPLETE}], [{"patients": COMPLETE}]),
     Call("`score_patients`, 200 with judgements", "score_patients", [{"patients": JUDGED}], [{"patients": COMPLETE}]),
     Call("`fuse_judgement`", "fuse_judgement", JUDGED),
+    Call("`fuse_judgement`, a what-if", "fuse_judgement", JUDGED, options={"what_if": {"calcium_score": 400}}),
     Call("`find_similar_cases`", "find_similar_cases", COMPLETE),
     Call("`describe_model`", "describe_model", [{}]),
 ]

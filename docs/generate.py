@@ -25,7 +25,7 @@ def fields() -> str:
     rows = []
     for field in BUNDLE.schema.fields:
         name = f"`{field.name}`, required" if field.required else f"`{field.name}`"
-        rows.append([name, field.allowed, described[field.name]["description"]])
+        rows.append([name, field.allowed, described[field.name].get("description", f"{field.title}.")])
     return table(["Field", "Values", "Meaning"], rows)
 
 

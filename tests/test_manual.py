@@ -1,5 +1,7 @@
 """The manual's commands run, its generated parts are current, and its links lead somewhere."""
 
+import importlib
+import inspect
 import os
 import re
 import runpy
@@ -8,6 +10,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 import pytest
@@ -90,3 +93,34 @@ def test_the_generated_parts_are_current():
     for page in PAGES:
         text = page.read_text(encoding="utf-8")
         assert regenerated(text) == text, "Run: python docs/generate.py"
+
+
+def named_in_the_manual(owner, names):
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    members = [getattr(owner, name) for name in names if re.search(rf"`{name}[`(]|\b{name}\(", text)]
+    return [each for each in members if inspect.isroutine(each) and each.__module__.startswith("heartfuse")]
+
+
+def undescribed_arguments(function, documented):
+    names = []
+    for parameter in inspect.signature(function).parameters.values():
+        is_typed_dict = parameter.kind is parameter.VAR_KEYWORD and get_args(parameter.annotation)
+        names += get_args(parameter.annotation)[0].__annotations__ if is_typed_dict else [parameter.name]
+    described = inspect.getdoc(documented) or ""
+    return [name for name in names if name != "self" and not re.search(rf"^ *\**{name} ?:", described, re.MULTILINE)]
+
+
+@pytest.mark.parametrize("package", ["heartfuse.tools", "heartfuse.eval", "heartfuse.models"])
+def test_help_describes_every_argument_of_the_functions_that_the_manual_names(package):
+    if package == "heartfuse.models":
+        need_module("sklearn", "train")
+    module = importlib.import_module(package)
+    functions = {function: function for function in named_in_the_manual(module, module.__all__)}
+    for name in {"Evaluation", "EnsembleClassifier"} & set(module.__all__):
+        kind = getattr(module, name)
+        functions |= {method: method for method in named_in_the_manual(kind, dir(kind))}
+    if package == "heartfuse.models":
+        functions[module.EnsembleClassifier.__init__] = module.EnsembleClassifier
+    assert functions
+    lacking = {each.__qualname__: undescribed_arguments(each, documented) for each, documented in functions.items()}
+    assert {name: arguments for name, arguments in lacking.items() if arguments} == {}
