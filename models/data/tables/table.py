@@ -24,10 +24,12 @@ class Condition:
     """The lines of the rows that it left out."""
     unknown: int
     """How many of those were left out only because a cell that it needs is unknown."""
+    sources: tuple[str, ...] = ()
+    """The columns that it used."""
 
     def joined(self, later: "Condition") -> "Condition":
         """With what it did to the next rows of a large table."""
-        return Condition(self.text, np.concatenate([self.lines, later.lines]), self.unknown + later.unknown)
+        return replace(self, lines=np.concatenate([self.lines, later.lines]), unknown=self.unknown + later.unknown)
 
     def __str__(self) -> str:
         unknown = f", {self.unknown:,} of them because a value is unknown" if self.unknown else ""
