@@ -172,9 +172,10 @@ def _descriptions(bundle: Bundle) -> dict[str, str]:
     if bundle.guideline:
         gives = "the next tests"
         about_results = (
-            " Known disease means an infarct, stent, bypass or angiogram, not Q waves, calcium or a CT finding. "
-            "Pain unchanged for months is stable, however long it lasts. ensemble_probability is for patients "
-            "referred in the 1980s: do not quote it. It cannot say what treatment or stopping smoking would change."
+            " Known disease means an infarct, stent, bypass or narrowing seen by catheter, not Q waves, calcium or a "
+            "CT finding. Pain unchanged for months is stable, however long it lasts. ensemble_probability is for "
+            "patients referred in the 1980s: do not quote it. No tool can say what treatment or stopping smoking "
+            "would change."
         )
     same_fields = "Arguments as in score_patient."
     return {

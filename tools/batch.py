@@ -9,7 +9,7 @@ import numpy as np
 from ..models.arrays import Floats
 from ..models.bundle import Bundle
 from ..models.errors import InputError
-from ..models.guidelines import Category, in_a_list
+from ..models.guidelines import Category, Urgency, in_a_list
 from ..models.record import Record
 from ..models.schema import Setting
 from ..models.scoring import FusionRule, Verdict
@@ -196,7 +196,7 @@ def _summary(assessed: Triage, scored: list[ScoredPatient], places: list[int], c
     pressing = sorted(
         (each.rank, f"patient {place}" if each.id is None else str(each.id))
         for at, (each, place) in enumerate(zip(scored, places, strict=True))
-        if (plan := assessed.plan(at)) and plan.urgency
+        if (plan := assessed.plan(at)) and plan.urgency >= Urgency.PRESSING
     )
     sentences: list[str] = []
     if pressing:

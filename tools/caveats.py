@@ -72,6 +72,5 @@ def _range_warning(bundle: Bundle, column: int, value: float) -> str:
     low = field.decode(filler.low[column])
     high = field.decode(filler.high[column])
     used = low if value < filler.low[column] else high
-    return (
-        f"{field.name} {field.decode(value)} is outside the training range ({low} to {high}) and is scored as {used}."
-    )
+    given = f"{field.title} of {field.decode(value)}"
+    return f"{given} is outside the training range ({low} to {high}) and is scored as {used}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..models.guidelines import CATEGORY_EDGES
+from ..models.guidelines import CATEGORY_EDGES, in_a_list
 from .triage import Triage
 
 
@@ -12,7 +12,8 @@ def percent(probability: float) -> str:
         return "under 1%"
     if probability > 0.99:
         return "over 99%"
-    crosses_an_edge = any((probability <= edge) != (round(probability, 2) <= edge) for edge in CATEGORY_EDGES)
+    rounded = round(probability, 2)
+    crosses_an_edge = rounded in CATEGORY_EDGES and probability > rounded
     return f"{probability:.1%}" if crosses_an_edge else f"{probability:.0%}"
 
 
@@ -20,7 +21,9 @@ def summarise(patient: Triage, duke_score: float | None, about_judgement: Sequen
     """For the one patient of a triage: any alerts, the number, what it rests on, and what to do."""
     bundle = patient.bundle
     plan = patient.plan(0)
-    estimate = f"The estimated probability that {bundle.schema.outcome.meaning} is {percent(patient.probabilities[0])}"
+    estimate = (
+        f"The estimated probability that {bundle.schema.outcome.meaning} is {percent(patient.probabilities.item())}"
+    )
     category = patient.category(0)
     would_reassure_wrongly = category in ("very_low", "low") and plan is not None and not plan.may_be_unlikely
     if category and not would_reassure_wrongly:
@@ -32,6 +35,8 @@ def summarise(patient: Triage, duke_score: float | None, about_judgement: Sequen
         sentences.append("This does not rule disease out.")
     if plan is None:
         return " ".join([*patient.warnings_by_patient()[0], *sentences])
+    if plan.findings:
+        sentences.append(f"The findings include {in_a_list(list(plan.findings))}.")
     if duke_score is not None:
         sentences.append(f"The Duke treadmill score is {duke_score:g}.")
     first_steps = plan.tests[:2] if plan.tests[0].test == "specialist_review" else plan.tests[:1]

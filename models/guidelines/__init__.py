@@ -9,7 +9,7 @@ from .esc import ESC
 from .findings import AT_REST, HISTORY, IMAGING, ON_EXERCISE, Findings, heading, never_unlikely
 from .likelihood import CONSORTIUM_FACTORS, STRESS_SHIFTS, rivals
 from .nice import NICE
-from .pathway import Plan, plan_for
+from .pathway import Plan, Urgency, plan_for
 from .situation import Likelihoods, duke_scores, situations
 
 GUIDELINES = {guideline.name: guideline for guideline in (ESC, AHA, NICE)}
@@ -35,6 +35,7 @@ __all__ = [
     "Likelihoods",
     "Plan",
     "Test",
+    "Urgency",
     "category_positions",
     "duke_scores",
     "heading",

@@ -34,6 +34,7 @@ OURS = "heartfuse's own advice"
 Topic = Literal[
     "high_risk_anatomy",
     "high_risk_ischaemia",
+    "angina_on_little_effort",
     "stress_after_ct",
     "stress_in_place_of_ct",
     "ct_in_place_of_stress",
@@ -69,8 +70,8 @@ class Guideline:
     """How to cite it on each topic that it covers, with a class only where it gives one that was checked."""
     covers_breathlessness: bool = True
 
-    def source(self, topic: Topic) -> str:
-        return self.sources.get(topic, OURS)
+    def source(self, topic: Topic, otherwise: str = OURS) -> str:
+        return self.sources.get(topic, otherwise)
 
     def covers_symptom(self, patient: Situation) -> bool:
         return patient.symptom != "none" and (self.covers_breathlessness or patient.symptom != "breathlessness")

@@ -16,6 +16,8 @@ class Caution(NamedTuple):
     """Tests, and kinds of stress imaging."""
     comes_first: bool = False
     """Whether a specialist must deal with it before any test."""
+    needs_care: bool = False
+    """Whether a specialist must see to it even if no test is due."""
     bears_on_catheter: bool = False
 
     @property
@@ -42,21 +44,29 @@ _GIVEN: dict[CautionName, Caution] = {
         "a fast irregular pulse",
         "it needs care of its own, blurs CT angiography and makes exercise unsafe",
         (_CT, "echo"),
+        needs_care=True,
     ),
     "kidney_failure": Caution(
-        "kidney failure", "avoid the contrast of CT angiography and stress MRI", (_CT, "mri"), bears_on_catheter=True
+        "kidney failure",
+        "contrast can do harm, so avoid CT angiography and stress MRI",
+        (_CT, "mri"),
+        bears_on_catheter=True,
     ),
-    "contrast_allergy": Caution("contrast allergy", "avoid CT angiography", (_CT,), bears_on_catheter=True),
+    "contrast_allergy": Caution(
+        "contrast allergy", "iodine contrast can do harm, so avoid CT angiography", (_CT,), bears_on_catheter=True
+    ),
     "bronchospasm": Caution("bronchospasm", "avoid stress by a vasodilator", ("spect", "pet", "mri")),
-    "mri_unsafe": Caution("a bar to MRI", "avoid stress MRI", ("mri",)),
+    "mri_unsafe": Caution("a contraindication to MRI", "avoid stress MRI", ("mri",)),
     "lbbb_or_pacing": Caution("left bundle branch block or pacing", "an exercise ECG cannot be read"),
 }
 """Gravest first."""
 _BY_PRESSURE = {
     "very_high": Caution(
-        f"a blood pressure of {SAFE_PRESSURES[1]} or more", _NO_STRESS, STRESS_KINDS, comes_first=True
+        f"a systolic blood pressure of {SAFE_PRESSURES[1]} or more", _NO_STRESS, STRESS_KINDS, comes_first=True
     ),
-    "very_low": Caution(f"a blood pressure under {SAFE_PRESSURES[0]}", _NO_STRESS, STRESS_KINDS, comes_first=True),
+    "very_low": Caution(
+        f"a systolic blood pressure under {SAFE_PRESSURES[0]}", _NO_STRESS, STRESS_KINDS, comes_first=True
+    ),
 }
 _HEAVY_CALCIUM = Caution(
     f"a calcium score of {HEAVY_CALCIUM:,} or more", "CT angiography may overstate narrowing", (_CT,)
@@ -89,11 +99,16 @@ def heeding(cautions: list[Caution], tests: list[Advice], patient: Situation, gu
 
     if first := [caution for caution in cautions if caution.comes_first]:
         reason = f"of {_names(first)}"
+        proviso = ""
         if earlier := safe.pop("specialist_review", None):
             reason += f", and because {earlier.reason}"
+            proviso = earlier.proviso
         safe.pop("none", None)
-        verb = "is urgent" if patient.has_st_elevation or patient.has_high_event_risk else "comes before any test"
-        return [Advice("specialist_review", verb, reason), *safe.values()]
+        safe.pop("coronary_function_test", None)  # the caution may itself explain the symptoms
+        verb = "is urgent" if patient.is_urgent else "comes before any test"
+        return [Advice("specialist_review", verb, reason, OURS, proviso), *safe.values()]
+    if "none" in safe and (uncared_for := [caution for caution in cautions if caution.needs_care]):
+        return [Advice("specialist_review", "is advised", f"of {_names(uncared_for)}")]
     if safe:
         return list(safe.values())
     reason = f"{tests[0].reason}, but no usual test suits a patient with {_names(cautions)}"
@@ -134,6 +149,7 @@ def _limiting_stress(cautions: list[Caution]) -> list[Caution]:
 def _proviso(advice: Advice, cautions: list[Caution], patient: Situation) -> str:
     """Why this test and not the other kind, and how to do it safely."""
     sentences = [advice.proviso]
+    bearing = [caution for caution in cautions if caution.bears_on_catheter]
     if advice.test == "stress_imaging":
         if patient.ct == "not_done" and (against := _against(_CT, cautions)):
             sentences.append(f"CT angiography does not suit a patient with {_names(against)}.")
@@ -142,8 +158,8 @@ def _proviso(advice: Advice, cautions: list[Caution], patient: Situation) -> str
             sentences.append(f"Of its kinds, choose {in_a_list(kinds, 'or')}.")
     elif advice.test == _CT and (against := _against("stress_imaging", cautions)):
         sentences.append(f"Stress imaging does not suit a patient with {_names(against)}.")
-    elif advice.test in _BY_CATHETER and (bearing := [caution for caution in cautions if caution.bears_on_catheter]):
-        sentences.append(f"It takes X-rays and contrast, so the team must first weigh the {_names(bearing)}.")
+    elif (advice.test in _BY_CATHETER or patient.is_referred) and bearing:
+        sentences.append(f"Angiography takes X-rays and contrast, so the team must first weigh the {_names(bearing)}.")
     return " ".join(filter(None, sentences))
 
 

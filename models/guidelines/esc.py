@@ -34,6 +34,7 @@ ESC = Guideline(
     sources={
         "high_risk_anatomy": _CLASS_I,
         "high_risk_ischaemia": _CLASS_I,
+        "angina_on_little_effort": _CLASS_I,
         "stress_after_ct": _CLASS_I,
         "stress_in_place_of_ct": _CLASS_I,
         "ct_in_place_of_stress": _CLASS_I,

@@ -1,12 +1,13 @@
 """The next test. In order: whom the guideline covers, high event risk, what the tests leave open, the likelihood."""
 
+from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
 from . import remarks
 from .advice import OURS, Advice, Guideline
 from .categories import category_range
-from .cautions import cautions_of, heeding, safe_stress_kinds
+from .cautions import Caution, cautions_of, heeding, safe_stress_kinds
 from .situation import Situation
 
 _CAD_RADS = "CAD-RADS 2.0"
@@ -15,6 +16,17 @@ _WEAK_EVIDENCE = {
     "no_calcium": "a calcium score of 0, which is weak evidence at this age",
     "judgement": "the language model's judgement, which cannot rule disease out",
 }
+
+
+class Urgency(IntEnum):
+    """How soon a patient should be seen, whatever the probability."""
+
+    NO_TEST = 0
+    ROUTINE = 1
+    ANGIOGRAPHY = 2
+    PRESSING = 3
+    """A caution that comes first, or an exercise test that is probably high-risk."""
+    HIGH_RISK = 4
 
 
 class Plan(NamedTuple):
@@ -26,8 +38,9 @@ class Plan(NamedTuple):
     """What a reader must see before the number, gravest first."""
     warnings: tuple[str, ...]
     also_consider: tuple[str, ...]
-    urgency: int
-    """2 with a high-risk finding, 1 with a probable one or a caution that comes first, and otherwise 0."""
+    findings: tuple[str, ...]
+    """What the tests so far have shown, in words for a letter."""
+    urgency: Urgency
     may_be_unlikely: bool
 
 
@@ -37,42 +50,60 @@ def plan_for(patient: Situation, guideline: Guideline) -> Plan:
     tests = _tests(patient, guideline)
     if cautions:
         tests = heeding(cautions, tests, patient, guideline)
-    is_pressing = patient.duke_risk == "probably_high" or any(each.comes_first for each in cautions)
     return Plan(
         tests=tuple(tests),
         stress_kinds=safe_stress_kinds(cautions),
         alerts=tuple(remarks.alerts(patient, cautions, guideline)),
         warnings=tuple(remarks.warnings(patient)),
         also_consider=tuple(remarks.also_consider(patient)),
-        urgency=2 if patient.has_high_event_risk or patient.has_st_elevation else int(is_pressing),
+        findings=tuple(remarks.findings(patient)),
+        urgency=_urgency(patient, cautions, tests[0]),
         may_be_unlikely=not (patient.has_positive_test or patient.is_lowered_unsafely),
     )
 
 
+def _urgency(patient: Situation, cautions: list[Caution], first: Advice) -> Urgency:
+    if patient.is_urgent:
+        return Urgency.HIGH_RISK
+    if patient.duke_risk == "probably_high" or any(caution.comes_first for caution in cautions):
+        return Urgency.PRESSING
+    if first.test == "invasive_angiography":
+        return Urgency.ANGIOGRAPHY
+    return Urgency.NO_TEST if first.test == "none" else Urgency.ROUTINE
+
+
 def _tests(patient: Situation, guideline: Guideline) -> list[Advice]:
     if patient.is_referred:
-        verb = "is urgent" if patient.has_st_elevation or patient.has_high_event_risk else "decides what follows"
-        return [Advice("specialist_review", verb, "the patient has already been chosen for angiography")]
+        chosen = "the patient has already been chosen for angiography"
+        if patient.is_urgent:
+            return [Advice("specialist_review", "is urgent", f"{chosen} and has a finding of high risk")]
+        return [Advice("specialist_review", "decides what follows", chosen)]
     if not (patient.is_of_covered_age and guideline.covers_symptom(patient)):
         return _outside_guideline(patient, guideline)
     if tests := _for_high_risk(patient, guideline):
         return tests
     tests = _after_imaging(patient, guideline) or _before_imaging(patient, guideline)
-    is_answered = patient.has_clear_ct or patient.has_obstructive_ct or patient.stress != "not_done"
-    if patient.duke_risk == "probably_high" and not is_answered:
-        proviso = "If high risk is confirmed, invasive angiography is next."
-        review = Advice("specialist_review", "is advised soon", "the exercise test may show high event risk")
-        return [review._replace(proviso=proviso), *(advice for advice in tests if advice.test != review.test)]
-    return tests
+    if patient.has_clear_ct or patient.has_normal_flow or tests[0].test == "invasive_angiography":
+        return tests  # the exercise test has been answered, or soon will be
+    if patient.effort == "little_with_angina":
+        reason = "angina came on little effort, in the first stage of the exercise test"
+        first = Advice("invasive_angiography", "is advised", reason, guideline.source("angina_on_little_effort"))
+    elif patient.duke_risk == "probably_high":
+        reason = "the exercise test may show high event risk"
+        proviso = "If high risk is confirmed, invasive angiography takes the place of any other test."
+        first = Advice("specialist_review", "is advised soon", reason, OURS, proviso)
+    else:
+        return tests
+    return [first, *(advice for advice in tests if advice.test != first.test)]
 
 
 def _outside_guideline(patient: Situation, guideline: Guideline) -> list[Advice]:
     """Nothing here cites the guideline. A high-risk finding still leads to angiography."""
     if urgent := _for_high_risk(patient, guideline):
         return [advice._replace(source=OURS) for advice in urgent]
-    uncovered = "the guideline does not cover this patient"
+    uncovered = "no guideline advice covers this patient"
     if patient.has_positive_test:
-        return [Advice("specialist_review", "is advised", f"a test is abnormal, and {uncovered}")]
+        return [Advice("specialist_review", "is advised", f"a test is abnormal and {uncovered}")]
     if patient.symptom == "none" and _is_ruled_out(patient):
         return [Advice("none", "is not called for by this estimate", "there are no symptoms to explain")]
     return [Advice("specialist_review", "is advised, to decide on any test", uncovered)]
@@ -116,23 +147,24 @@ def _after_imaging(patient: Situation, guideline: Guideline) -> list[Advice]:
 def _after_obstructive_ct(patient: Situation, guideline: Guideline) -> list[Advice]:
     if patient.ffr == "abnormal":
         reason = "FFR-CT shows that the narrowing limits flow"
-        return [Advice("invasive_angiography", "is advised", reason, guideline.source("abnormal_ffr_ct"))]
+        return [Advice("invasive_angiography", "is advised", reason, guideline.source("abnormal_ffr_ct", _CAD_RADS))]
     if patient.has_abnormal_stress:
         reason = "CT shows a narrowing and stress imaging shows ischaemia"
         return [Advice("invasive_angiography", "should be considered", reason, _CAD_RADS)]
 
-    if patient.stress == "normal" or patient.ffr == "normal":
-        reason = "CT shows a narrowing that a test of flow did not confirm"
+    if patient.has_normal_flow:
+        reason = "CT shows a narrowing that was not found to limit flow"
         review = Advice("specialist_review", "is advised, to plan treatment and follow-up", reason)
         if patient.ct == "moderate" or patient.stress == patient.ffr:
-            return [review._replace(proviso="Invasive angiography is an option if symptoms last despite treatment.")]
+            proviso = "No further test is needed now. Invasive angiography is an option if symptoms last."
+            return [review._replace(proviso=proviso)]
         if patient.stress == "normal":
             verb = "with measurement of flow is advised if doubt or symptoms remain"
             return [Advice("invasive_angiography", verb, reason, guideline.source("still_unclear")), review]
         return [review, Advice("stress_imaging", "is an option", reason)]
 
     reason = "CT shows a narrowing whose effect on flow is not known"
-    tests = [Advice("stress_imaging", "is advised", reason, guideline.source("stress_after_ct"))]
+    tests = [Advice("stress_imaging", "is advised", reason, guideline.source("stress_after_ct", _CAD_RADS))]
     if "ffr_ct" in guideline.sources:
         verb = "is an option for an intermediate narrowing in a proximal or mid segment"
         tests.append(Advice("ffr_ct", verb, "it needs no new scan", guideline.source("ffr_ct")))
@@ -167,7 +199,7 @@ def _after_clear_ct(patient: Situation, guideline: Guideline) -> list[Advice]:
 
     if patient.symptom == "typical_angina" or (patient.has_angina and patient.has_positive_test):
         verb = "is advised only if symptoms last despite treatment and spoil daily life"
-        reason = "angina with no obstruction on CT may come from small vessels or spasm"
+        reason = "there is angina with no obstruction on CT"
         source = guideline.source("angina_without_obstruction")
         return [Advice("coronary_function_test", verb, reason, source, "No further test for obstruction is needed.")]
     if patient.has_positive_test:

@@ -4,9 +4,22 @@ from collections.abc import Iterator
 
 from .advice import Guideline
 from .cautions import Caution, in_a_list
+from .findings import MUCH_CALCIUM
 from .situation import COVERED_AGES, HIGH_RISK_DUKE, YOUNG_UNDER, Situation
 
 _HIGH_DUKE = f"under minus {-HIGH_RISK_DUKE}"  # a hyphen would send a scored file through the check for formulas
+_CALCIUM_FINDINGS = {
+    "some": f"a calcium score under {MUCH_CALCIUM}",
+    "much": f"a calcium score of {MUCH_CALCIUM} or more",
+}
+_CT_FINDINGS = {
+    "normal": "a normal CT",
+    "non_obstructive": "plaque without obstruction on CT",
+    "non_diagnostic": "an unreadable CT",
+    "moderate": "a narrowing of 50 to 69% on CT",
+    "obstructive": "a narrowing of 50% or more on CT",
+    "severe": "a narrowing of 70% or more on CT",
+}
 
 
 def alerts(patient: Situation, cautions: list[Caution], guideline: Guideline) -> Iterator[str]:
@@ -21,19 +34,33 @@ def alerts(patient: Situation, cautions: list[Caution], guideline: Guideline) ->
         }
         yield f"High event risk: {in_a_list([finding for finding, is_found in findings.items() if is_found])}."
     yield from (caution.alert for caution in cautions if caution.comes_first)
-    if patient.duke_risk != "not_high" and not (patient.has_high_event_risk or patient.has_st_elevation):
+    if patient.duke_risk != "not_high" and not patient.is_urgent:
         yield f"Possibly high event risk: the Duke score may be {_HIGH_DUKE}."
     if disagreement := _disagreement(patient):
         yield disagreement
     yield from (caution.alert for caution in cautions if not caution.comes_first)
     if not patient.is_of_covered_age:
-        yield "The guideline does not cover an age outside {} to {}.".format(*COVERED_AGES)
+        yield "The estimate does not cover an age outside {} to {}.".format(*COVERED_AGES)
     if patient.symptom == "none":
         yield "The guideline does not cover people with neither chest pain nor breathlessness."
     elif not guideline.covers_symptom(patient):
         yield "The guideline does not cover people whose main symptom is breathlessness."
     if _rests_on_no_calcium(patient) and patient.age in ("too_young", "young"):
         yield f"A calcium score of 0 is weak evidence in the young: under {YOUNG_UNDER}, plaque is often not calcified."
+
+
+def findings(patient: Situation) -> Iterator[str]:
+    """Each result that no alert or warning names. A treadmill may be reported in part, so none is called normal."""
+    if patient.treadmill == "abnormal" and not (patient.has_st_elevation or patient.duke_risk == "high"):
+        yield "an abnormal exercise test"
+    if patient.calcium in _CALCIUM_FINDINGS:
+        yield _CALCIUM_FINDINGS[patient.calcium]
+    if patient.ct in _CT_FINDINGS:
+        yield _CT_FINDINGS[patient.ct]
+    if patient.ffr != "not_done":
+        yield "a normal FFR-CT" if patient.ffr == "normal" else "an abnormal FFR-CT"
+    if patient.stress != "not_done" and not patient.has_extensive_ischaemia:
+        yield f"{patient.stress} stress imaging"
 
 
 def warnings(patient: Situation) -> Iterator[str]:
@@ -47,6 +74,8 @@ def warnings(patient: Situation) -> Iterator[str]:
         yield "If the narrowing is in the proximal LAD, this FFR-CT means high event risk."
     if patient.ffr != "not_done" and patient.ct == "not_done":
         yield "FFR-CT comes from a CT whose result was not given, so the probability counts neither."
+    elif patient.ffr != "not_done":
+        yield "The probability is of narrowing and not of flow, so FFR-CT does not change it."
     if patient.stress == "called_normal":
         yield "Stress imaging was given both as normal and as showing extensive ischaemia, and is taken as abnormal."
     if patient.is_referred and patient.symptom == "breathlessness":
@@ -64,10 +93,11 @@ def also_consider(patient: Situation) -> Iterator[str]:
             "lipids, blood pressure, glucose, smoking and activity."
         )
     is_obstruction_excluded = patient.has_clear_ct or (patient.stress == "normal" and not patient.has_obstructive_ct)
+    is_obstruction_excluded |= patient.ct == "moderate" and patient.has_normal_flow
     is_suggestive = patient.has_angina or (patient.has_clear_ct and patient.has_positive_test)
     if is_obstruction_excluded and is_suggestive:
         yield (
-            "Angina or ischaemia can occur without obstruction, from small-vessel disease or spasm. "
+            "Angina or ischaemia can occur without obstruction to flow, from small-vessel disease or spasm. "
             "Treat the symptoms, and look again if they last."
         )
 
@@ -78,7 +108,7 @@ def _disagreement(patient: Situation) -> str | None:
     if patient.has_clear_ct or patient.has_obstructive_ct:
         is_abnormal["CT angiography"] = patient.has_obstructive_ct
     # A normal FFR-CT is the usual answer to an intermediate narrowing.
-    is_settled = patient.ct == "moderate" and patient.ffr == "normal" and not patient.has_abnormal_stress
+    is_settled = patient.ct == "moderate" and patient.has_normal_flow
     if patient.ffr != "not_done" and not is_settled:
         is_abnormal["FFR-CT"] = patient.ffr == "abnormal"
     if patient.stress != "not_done":

@@ -19,6 +19,8 @@ HEAVY_CALCIUM = 1000
 SAFE_PRESSURES = (90, 200)
 """Stress tests are unsafe below the first systolic pressure, and from the second."""
 HIGH_RISK_DUKE = -10
+LITTLE_EFFORT_MINUTES = 3
+"""No guideline gives a number. This is the first stage of the Bruce protocol, which is under 5 METs."""
 
 _BRUCE_MINUTES = np.array([[3.0], [6.0], [18.0]])
 """The worst, usual and kindest reading of a time that is not given: one stage of the protocol, two, and six."""
@@ -50,6 +52,8 @@ class Situation(NamedTuple):
     pressure: Literal["very_low", "safe", "very_high", "unknown"]
     has_st_t_changes: bool
     treadmill: Literal["not_done", "normal", "abnormal"]
+    effort: Literal["enough", "little", "little_with_angina"]
+    """On the treadmill. It counts as enough unless the minutes are given."""
     duke_risk: Literal["not_high", "possibly_high", "probably_high", "high"]
     has_st_elevation: bool
     calcium: Literal["zero", "some", "much", "heavy", "not_done"]
@@ -85,11 +89,21 @@ class Situation(NamedTuple):
 
     @property
     def has_unreadable_treadmill(self) -> bool:
-        return self.treadmill != "not_done" and (self.has_st_t_changes or "lbbb_or_pacing" in self.cautions)
+        has_unreadable_ecg = self.has_st_t_changes or "lbbb_or_pacing" in self.cautions
+        return self.treadmill != "not_done" and (has_unreadable_ecg or self.effort != "enough")
+
+    @property
+    def has_normal_flow(self) -> bool:
+        """Whether a test of flow was normal, and none was abnormal."""
+        return "normal" in (self.stress, self.ffr) and not (self.has_abnormal_stress or self.ffr == "abnormal")
 
     @property
     def has_high_event_risk(self) -> bool:
         return self.ct == "high_risk" or self.has_extensive_ischaemia or self.duke_risk == "high"
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.has_high_event_risk or self.has_st_elevation
 
     @property
     def is_lowered_unsafely(self) -> bool:
@@ -131,6 +145,7 @@ def _codes(findings: Findings, likelihoods: Likelihoods) -> dict[str, Any]:
     settings = findings.schema.guideline
     category = category_positions(likelihoods.final)
     lowered_by, lowered_from = _lowering(findings, likelihoods, category)
+    is_little_effort = findings["exercise_minutes"] < LITTLE_EFFORT_MINUTES
     return {
         "is_referred": settings is not None and settings.setting == "angiography",
         "age": _band(findings["age"], youngest, YOUNG_UNDER, OLDER_FROM, oldest + 1),
@@ -141,6 +156,7 @@ def _codes(findings: Findings, likelihoods: Likelihoods) -> dict[str, Any]:
         "pressure": _band(findings["pressure"], *SAFE_PRESSURES, np.inf),
         "has_st_t_changes": findings.is_any_of("resting_ecg", "st_t_abnormality"),
         "treadmill": findings.had_treadmill.astype(int) + findings.has_abnormal_treadmill,
+        "effort": is_little_effort.astype(np.int8) + (is_little_effort & (findings["exercise_angina"] == 1)),
         "duke_risk": _duke_risk(findings),
         "has_st_elevation": findings.has_st_elevation,
         "calcium": _band(findings["calcium"], 1, MUCH_CALCIUM, HEAVY_CALCIUM, np.inf),

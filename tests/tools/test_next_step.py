@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from heartfuse.tools import InputError, fuse_judgement, score_patient
+from heartfuse.tools import InputError, fuse_judgement, score_patient, score_patients
 
 NO_FACTORS = {"diabetes": False, "hypertension": False, "dyslipidaemia": False, "smoking": "never"}
 NO_FACTORS |= {"family_history": False}
@@ -263,6 +263,10 @@ def test_after_a_test_only_what_could_change_the_advice_is_worth_finding_out(sco
         ({"ct_angiography": "non_diagnostic", "stress_imaging": "echo_abnormal"}, ["invasive_angiography"]),
         ({"ct_angiography": "non_obstructive", "ffr_ct": 0.7}, ["stress_imaging"]),
         ({"ct_angiography": "normal", "stress_imaging": "spect_abnormal"}, ["coronary_function_test"]),
+        ({"ct_angiography": "normal", "cautions": ["severe_aortic_stenosis"]}, ["specialist_review"]),
+        (BAD_TREADMILL | {"ct_angiography": "moderate"}, ["specialist_review", "stress_imaging", "ffr_ct"]),
+        (BAD_TREADMILL | {"ct_angiography": "severe"}, ["invasive_angiography", "stress_imaging", "ffr_ct"]),
+        ({"chest_pain": "non_anginal", "cautions": ["fast_irregular_pulse"]}, ["specialist_review"]),
         ({"ffr_ct": 0.7}, ["invasive_angiography"]),
         ({"ffr_ct": 0.9}, ["specialist_review"]),
         ({"stress_imaging": "echo_normal"}, ["none"]),
@@ -288,6 +292,64 @@ def test_ffr_ct_never_changes_the_probability(score):
     assert {score(patient | {"ffr_ct": value}).probability for value in (None, 0.5, 0.95)} == {
         score(patient).probability
     }
+
+
+def test_a_moderate_narrowing_with_normal_flow_needs_treatment_and_no_further_test(score):
+    result = score(MAN | {"ct_angiography": "moderate", "ffr_ct": 0.89})
+    assert result.alerts == []
+    for words in ("FFR-CT does not change it", "No further test is needed now", "review prevention", "small-vessel"):
+        assert words in result.summary
+
+
+@pytest.mark.parametrize(("guideline", "source"), [("esc", "ESC 2024, class I"), ("nice", "heartfuse's own advice")])
+def test_angina_in_the_first_stage_of_exercise_leads_to_angiography_unless_imaging_was_clear(score, guideline, source):
+    patient = WOMAN | {"exercise_angina": True, "st_depression": 0, "exercise_minutes": 2}
+    first = score(patient, guideline=guideline).next_tests[0]
+    assert (first.test, first.source) == ("invasive_angiography", source)
+    for milder in ({"exercise_minutes": 5}, {"ct_angiography": "normal"}, {"stress_imaging": "pet_normal"}):
+        assert "invasive_angiography" not in steps_of(score(patient | milder, guideline=guideline))
+
+
+def test_a_normal_treadmill_that_ended_in_its_first_stage_defers_nothing(score):
+    patient = MAN | {"age": 42} | ALL_NORMAL
+    assert steps_of(score(patient | {"exercise_minutes": 10})) == ["none"]
+    short = score(patient | {"exercise_minutes": 2})
+    assert (short.verdict, steps_of(short)[0]) == ("uncertain", "calcium_score")
+
+
+@pytest.mark.parametrize(
+    ("finding", "named"),
+    [
+        ({"st_depression": 1.5}, "abnormal exercise test"),
+        ({"calcium_score": 400}, "calcium score of 100 or more"),
+        ({"ct_angiography": "severe"}, "70% or more on CT"),
+        ({"stress_imaging": "mri_abnormal"}, "abnormal stress imaging"),
+    ],
+)
+@pytest.mark.parametrize(("age", "setting"), [(55, "clinic"), (85, "clinic"), (55, "angiography")])
+def test_the_summary_names_a_positive_test_whatever_decides_the_advice(score, finding, named, age, setting):
+    assert named in score(MAN | finding | {"age": age}, setting=setting).summary
+
+
+@pytest.mark.parametrize("cautions", [["kidney_failure"], ["kidney_failure", "severe_aortic_stenosis"]])
+def test_a_caution_about_contrast_is_said_of_the_angiography_that_is_already_chosen(score, cautions):
+    result = score(MAN | {"cautions": cautions}, setting="angiography")
+    assert "must first weigh the kidney failure" in result.summary
+
+
+def test_the_findings_rank_a_list_before_the_probability(bundle):
+    in_order = [
+        WOMAN | {"ct_angiography": "high_risk"},
+        WOMAN | {"resting_bp": 220},
+        WOMAN | {"ct_angiography": "severe"},
+        MAN | {"age": 75},
+        WOMAN | {"st_depression": 1},
+        MAN | {"age": 75, "stress_imaging": "echo_normal"},
+    ]
+    results = score_patients(bundle, in_order).results
+    assert [each.rank for each in results] == [1, 2, 3, 4, 5, 6]
+    assert results[2].probability < results[3].probability
+    assert results[4].probability < results[5].probability
 
 
 def test_only_the_safe_kinds_of_stress_imaging_are_offered(score):

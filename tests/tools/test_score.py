@@ -87,12 +87,12 @@ def test_unlikely_says_that_it_does_not_rule_disease_out_and_quotes_no_rate(bund
 
 
 def test_an_age_that_is_not_covered_is_scored_with_a_warning(bundle):
-    uncovered = "The guideline does not cover an age outside 30 to 80."
+    uncovered = "The estimate does not cover an age outside 30 to 80."
     assert score_patient(bundle, PATIENT | {"age": 80}).warnings == []
     assert score_patient(bundle, PATIENT | {"age": 90}).warnings == [uncovered]
     assert score_patient(bundle, PATIENT | {"age": 90}, setting="angiography").warnings == [
         uncovered,
-        "age 90 is outside the training range (28 to 77) and is scored as 77.",
+        "Age of 90 is outside the training range (28 to 77) and is scored as 77.",
     ]
 
 

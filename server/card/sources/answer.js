@@ -18,7 +18,7 @@ function showAnswer({ result, explanation }, whatIf) {
   say("changes", whatIf && changesInWords(whatIf.changes));
 
   const warnings = result.warnings.filter((warning) => !result.alerts.includes(warning));
-  fill("warnings", warnings.map((warning) => element("li", "", withTitles(warning))));
+  fill("warnings", warnings.map((warning) => element("li", "", warning)));
   showSteps(result, isFusion(result) && !whatIf ? estimatesInWords(result) : {});
   fill("effects", aboutEffects(explanation?.contributions ?? result.largest_effects ?? [], explanation ?? result));
   showNext(result);

@@ -6,7 +6,7 @@ const THOUSANDS_OR_DECIMALS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
 function controlFor(field) {
   const control = emptyControl(field);
   control.id = `field-${field.name}`;
-  control.title = withTitles(field.description);
+  control.title = field.description;
   return control;
 }
 

@@ -35,15 +35,6 @@ function valueInWords(field, value) {
   return levels.map(({ title }) => title).join(", ");
 }
 
-/** The server's text with titles for field names. Inside a sentence, a name that is a plain word is left alone. */
-function withTitles(text) {
-  return text.replace(/\w+/g, (word, position) => {
-    const title = fields.get(word)?.title;
-    if (title && position === 0) return title;
-    return title && word.includes("_") ? inSentence(title) : word;
-  });
-}
-
 /** Why the chat's call was refused. The server's own message tells the model what to send, and would not suit a reader. */
 function refusalInWords(problems) {
   const causes = problems.filter(({ field }) => fields.has(field)).map(problemInWords);

@@ -111,7 +111,7 @@ def test_it_speaks_to_the_clinician_with_no_field_names_codes_or_orders(chat):
     card.click("#edit")
     text = card.inner_text("body")
     tooltips = card.evaluate("[...document.querySelectorAll('[title]')].map(each => each.title).join(' ')")
-    for words in ("Resting systolic pressure 260 is outside", "ST elevation", "disagree", "ST-T abn"):
+    for words in ("Resting systolic pressure of 260 is outside", "ST elevation", "disagree", "ST-T abn"):
         assert words in text
     assert "Not pain in daily life" in tooltips
     assert not CODE_OR_ORDER.search(text + tooltips)
