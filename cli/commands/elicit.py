@@ -106,9 +106,7 @@ def command(
     )
     if only_print:
         print(printable(question.text))
-        messages.print(
-            "Paste that into a chat, and save the whole answer in a file. Give the file to train as --prior."
-        )
+        messages.print("Paste that into a chat. Save the whole answer in a file, and give that to elicit as --answer.")
         return
     if llm:
         [model] = language_models([llm], base_url, header)
@@ -152,6 +150,7 @@ def _check_choices(
 def _show(prior: "Prior", headers: list[str]) -> None:
     from rich.table import Table
 
+    from ...models.cells import listed
     from ..terminal import results
 
     table = Table(box=None, pad_edge=False)
@@ -165,6 +164,8 @@ def _show(prior: "Prior", headers: list[str]) -> None:
         table.add_row(*map(printable, (header, label, effect, said.reason)))
     results.print(table)
     lines = [f"On {header!r}, {said.disagreement}." for header, said in prior.fields.items() if said.disagreement]
+    if unanswered := [header for header in headers if header not in prior.fields]:
+        lines.append(f"It says nothing of {listed(unanswered)}. Check that each is known before the outcome.")
     if prior.prevalence:
-        lines.append(f"It expects {prior.prevalence:.0%} of the patients to have {prior.outcome or 'the outcome'}.")
+        lines.append(f"It puts the probability of {prior.outcome or 'the outcome'} at {prior.prevalence:.0%}.")
     results.print(printable("\n".join([*lines, prior.credit])), soft_wrap=True)

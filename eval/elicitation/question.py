@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from ...models.arrays import Floats
 from ...models.cells import listed
@@ -70,7 +71,7 @@ def write_question(
         target=f"{target} ({table.labels[target]})" if target in table.labels else target,
         positive=positive,
         about=check_note(about),
-        dictionary=read_dictionary(dictionary, table) if dictionary else "",
+        dictionary=read_dictionary(dictionary, table, columns) if dictionary else "",
     )
     return Question(text, [column.header for column in columns])
 
@@ -81,18 +82,24 @@ def _describe(column: DescribedColumn, table: Table) -> dict[str, object]:
         named["meaning"] = label
     if column.field is None or column.values is None:
         return named | {"kind": "not shown"}
-    known = column.values[~np.isnan(column.values)]
-    values, counts = np.unique(known, return_counts=True)
+    is_known = ~np.isnan(column.values)
+    known, people = column.values[is_known], column.people[is_known]
+    # One person's repeat visits must not make a value common.
+    each_person_s = pl.DataFrame({"value": known, "person": people}).unique()["value"]
+    values, counts = np.unique(each_person_s.to_numpy(), return_counts=True)
     common = [column.field.decode(value) for value in values[counts >= FEWEST_WITH_A_VALUE].tolist()]
     if column.field.kind == "boolean":
         return named | {"kind": "yes or no"}
     if column.field.levels:
         return named | {"kind": "category", "levels": common}
+    named["kind"] = "number"
+    if column.unit:
+        named["unit"] = column.unit
     if len(values) <= _MOST_CODES:
-        return named | {"kind": "number", "values": common}
-    if len(known) < _FEWEST_FOR_PERCENTILES:
-        return named | {"kind": "number"}
-    return named | {"kind": "number", "percentiles": rounded_percentiles(known)}
+        return named | {"values": common}
+    if len(np.unique(people)) < _FEWEST_FOR_PERCENTILES:
+        return named
+    return named | {"percentiles": rounded_percentiles(known)}
 
 
 def rounded_percentiles(values: Floats) -> list[float]:

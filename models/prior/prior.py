@@ -43,6 +43,11 @@ class FieldPrior(_Written):
     disagreement: Name = ""
     """In an average of several answers, how they differed on this column, if they did."""
 
+    @pydantic.field_validator("role", mode="before")
+    @classmethod
+    def _in_any_case(cls, role: Any) -> Any:
+        return (role.strip().lower() or "predictor") if isinstance(role, str) else role
+
     @pydantic.field_validator("points")
     @classmethod
     def _in_order(cls, points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
@@ -81,9 +86,6 @@ class Prior(_Written):
     """The author's guess at the share of the table's patients who have the outcome."""
     fields: Annotated[dict[str, FieldPrior], pydantic.Field(min_length=1)]
     """By the table's headers."""
-
-    def headers_with_role(self, role: ColumnRole) -> list[str]:
-        return [header for header, field in self.fields.items() if field.role == role]
 
     @property
     def credit(self) -> str:

@@ -17,6 +17,7 @@ from .prior import MOST_LOG_ODDS, Author, FieldPrior, Prior, PriorSource
 
 MOST_CHARACTERS = 1_000_000
 _PROBLEMS_SHOWN = 5
+_CHARACTERS_SHOWN = 25
 _OBJECT_START = re.compile(r"^[ \t]*\{", re.MULTILINE)
 _LOG_ODDS = f"log-odds from -{MOST_LOG_ODDS} to {MOST_LOG_ODDS}"
 _RIGHT_FORMS = {
@@ -60,9 +61,11 @@ def parse_prior(text: str, name: str) -> Prior:
     try:
         written, end = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False).raw_decode(text, start)
     except json.JSONDecodeError as error:
+        place = text[max(start, error.pos - _CHARACTERS_SHOWN) : error.pos + _CHARACTERS_SHOWN].split()
         raise InputError(
-            f"{name} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
-            "Correct it there. If the answer was cut short, ask for it again."
+            f"{name} is not valid JSON at line {error.lineno}, column {error.colno}, near {' '.join(place)!r}: "
+            f"{error.msg}. Correct it there: JSON has no comments, curly quotes, plus signs or comma before a closing "
+            "bracket. If the answer was cut short, ask for it again."
         ) from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} cannot be read: {error}.") from None

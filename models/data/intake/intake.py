@@ -119,7 +119,8 @@ def take_in(
     outcomes = _read_outcomes(table, usual_outcome(table, schema) if target is None else target, positive)
     target = outcomes.header
     said = prior_by_header(prior, table) if prior else {}
-    survey = survey_columns(table, target, schema, [header for header in said if said[header].role == "identifier"])
+    private = {header for header in said if said[header].role == "identifier"}
+    survey = survey_columns(table, target, schema, private)
     later = {header: said[header].reason for header in said if said[header].role == "outcome_or_later"}
     later |= {name: "" for name, sources in table.sources.items() if later.keys() & set(sources)}
     flow = choose_rows(table, survey, outcomes, drop_repeats=purpose != "as_given", as_uci_orders=purpose == "train")
@@ -129,6 +130,8 @@ def take_in(
         unused = dict.fromkeys(survey.columns.keys() - survey.fields.keys(), "the schema has no such field")
     else:
         chosen, unused = _infer(table, survey, choices, outcomes, flow.rows, later, prior, recognise=recognise)
+        for header in unused.keys() & private:
+            unused[header] = f"the prior says that it identifies a person. {naming('trust', header)} keeps it"
     values, columns, read_findings = read_fields(table, chosen, survey, target, flow.rows)
     for field, column in zip(chosen.fields, values.T, strict=True):
         if field.required and purpose != "as_given":  # the tools refuse such a patient, so no figure may count one
@@ -158,6 +161,11 @@ def take_in(
     kept = as_read if np.array_equal(rows, np.arange(len(table))) else as_read.take(rows)
     if prior:
         cohort, prior, notes = apply_prior(prior, cohort, kept, columns)
+        if prior.outcome == chosen.outcome.label:
+            notes.append(
+                f"Where {target!r} is {listed(outcomes.positive)}, the tools will call that {prior.outcome!r}, as the "
+                "prior does. If it means something else, give `positive=` or correct the prior's outcome."
+            )
         findings += [Finding("prior", note) for note in notes]
     findings.append(Finding("checks", audit.checked))
     return Intake(
@@ -214,9 +222,10 @@ def _infer(
             parts[header] = f"it gives away the outcome, which is computed from it. {naming('trust', header)} keeps it"
     label = outcomes.header[:LONGEST_LABEL]
     values = "yes" if outcomes.positive in (["1"], ["true"]) else " or ".join(outcomes.positive)
-    outcome = Outcome(name=outcomes.header, label=label, meaning=f'the recorded "{label}" is {values}')
-    if prior and prior.outcome:
-        outcome = Outcome(name=outcomes.header, label=prior.outcome, meaning=f"the outcome is {prior.outcome}")
+    meaning = f'the recorded "{label}" is {values}'
+    if prior and prior.outcome:  # the prior's words are a guess, so what was recorded stays beside them
+        label, meaning = prior.outcome, f"the outcome is {prior.outcome} ({meaning})"
+    outcome = Outcome(name=outcomes.header, label=label, meaning=meaning)
     offered = replace(choices, set_aside=choices.set_aside | parts.keys())
     is_uci = _has_uci_outcome(table, outcomes)
     schema, unused = infer_schema(table, survey, offered, outcome, rows, recognise=recognise, is_uci=is_uci)

@@ -31,6 +31,7 @@ def apply_prior(
     notes = _on_missing_columns(prior, table)
     fields = list(cohort.schema.fields)
     by_name: dict[str, FieldPrior] = {}
+    guessed_units: list[str] = []
     for position, (field, values) in enumerate(zip(cohort.schema.fields, cohort.columns, strict=True)):
         header = columns.get(field.name, "")
         known = np.flatnonzero(~np.isnan(values))
@@ -43,7 +44,14 @@ def apply_prior(
             field = field.model_copy(update={"label": said.label})
         if field.is_numeric and column.unit_factor() == 1:
             field = _with_unit_and_limits(field, said, column, cohort.schema, notes)
+        if field.unit != column.field.unit and not read_heading(header, field).unit:
+            guessed_units.append(f"{header!r} in {field.unit}")
         fields[position] = field
+    if guessed_units:
+        notes.append(
+            f"The table states no unit for these columns, so the tools will ask for the prior's: "
+            f"{', '.join(guessed_units)}. If one is wrong, correct it in the prior and train again."
+        )
     if not any(said.points or said.levels for said in by_name.values()):
         fix = f"Give it points or levels under headers such as {listed(columns.values(), 8)}."
         raise InputError(" ".join(["The prior has no curve that fits a field of this table.", *notes[:3], fix]))
@@ -86,6 +94,12 @@ def _with_unit_and_limits(
 ) -> Field:
     """They are only guesses, so one that the column contradicts is dropped. What the field already has stands."""
     values = column.values
+    if is_unit(field.unit) and is_unit(said.unit) and unit_factor(field, said.unit) != 1:
+        notes.append(
+            f"The prior takes {column.header!r} to be in {said.unit}, but it is in {field.unit}. Its points are read "
+            f"as {field.unit}, so check them. Its limits are not used."
+        )
+        return field
     guesses = {"low": said.low, "high": said.high}
     limits = {side: limit for side, limit in guesses.items() if limit is not None and getattr(field, side) is None}
     past = {side: values < limit if side == "low" else values > limit for side, limit in limits.items()}

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Floats
-from ...cells import cell_key, is_number, listed, numbers
+from ...cells import cell_key, is_number, listed, read_numbers
 from ...errors import InputError
 from ...prior import FieldPrior
 from ...schema import Field
@@ -60,7 +60,7 @@ class KnownCells(NamedTuple):
 
     def unit_factor(self) -> float:
         """What the schema multiplies the column's numbers by."""
-        written = numbers(self.cells.head(ROWS_COMPARED))
+        written = read_numbers(self.cells.head(ROWS_COMPARED)).values
         is_comparable = np.isfinite(written) & (written != 0)
         ratios = self.values[:ROWS_COMPARED][is_comparable] / written[is_comparable]
         return float(np.median(ratios)) if len(ratios) else 1.0

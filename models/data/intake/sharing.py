@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...errors import InputError
 from ...schema import Field, Outcome
 from ..audit import Column, Finding, survey_columns, usual_outcome
@@ -27,10 +27,14 @@ _SHORTEST_QUOTED = 5
 class DescribedColumn:
     header: str
     field: Field | None
-    """None, as `values` is, for a column that is no field."""
+    """None, as `values` is, for a column that is no field, or that shares its source with the outcome."""
     values: Floats | None
-    """Each row's, encoded. NaN is unknown."""
+    """Each row's, encoded, except that a number is in the table's own unit. NaN is unknown."""
     is_identifier: bool
+    unit: str
+    """The one that the cells state."""
+    people: Ints
+    """A number for each row's person."""
 
 
 def describe_columns(
@@ -48,18 +52,39 @@ def describe_columns(
     target = None if target is None else table.find(target)
     table = repair_copy(table, target, choices.trusted)
     target = usual_outcome(table, None) if target is None else target
+    tied = _tied_to_outcome(table, target) if target else set[str]()
+    for condition in table.conditions:
+        if tied.intersection(condition.sources):
+            raise InputError(
+                f"The condition {condition.text} chooses patients by their outcome, so a description of their columns "
+                "would give it away. Leave that condition out until you train."
+            )
     survey = survey_columns(table, target, None)
     rows = np.arange(len(table))
     outcome = Outcome(name=target or "outcome", label="", meaning="")
     schema, _ = infer_schema(table, survey, choices, outcome, rows)
     values, columns, _ = read_fields(table, schema, survey, target, rows[:0])
-    read = {columns[field.name]: (field, each) for field, each in zip(schema.fields, values.T, strict=True)}
+    read: dict[str, tuple[Field, Floats]] = {}
+    for field, encoded in zip(schema.fields, values.T, strict=True):
+        column = survey.columns[columns[field.name]]
+        if field.is_numeric and column.numbers is not None:  # a built-in schema may have converted them
+            encoded = np.where(np.isnan(encoded), np.nan, np.append(column.numbers, np.nan)[column.codes])
+        if column.header not in tied - choices.trusted:
+            read[column.header] = field, encoded
     private = {*survey.identifiers, *survey.possible_names} - choices.trusted
+    people = choices.people(survey)
+    people = rows if people is None else people
     return [
-        DescribedColumn(header, *read.get(header, (None, None)), is_identifier=header in private)
-        for header in survey.columns
+        DescribedColumn(header, *read.get(header, (None, None)), header in private, column.unit, people)
+        for header, column in survey.columns.items()
         if header not in choices.set_aside
     ]
+
+
+def _tied_to_outcome(table: Table, target: str) -> set[str]:
+    """The outcome's column, those that `map=` computes it from, and those that it computes from any of these."""
+    origins = {target, *table.sources.get(target, ()), table.renamed.get(target, target)}
+    return origins | {name for name, sources in table.sources.items() if origins.intersection(sources)}
 
 
 def shareable_context(

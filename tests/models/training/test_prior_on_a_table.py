@@ -117,6 +117,9 @@ def test_the_outcome_takes_the_prior_s_words_unless_the_user_s_schema_has_its_ow
     prior = read_prior({"outcome": "death within a year", "fields": {"Age": AGE}})
     inferred = take_in(read_table(TABLE), target="event", prior=prior).cohort.schema
     assert "death within a year" in inferred.outcome.meaning
+    assert 'the recorded "event" is yes' in inferred.outcome.meaning
+    inverted = on_the_prior(take_in(read_table(TABLE), target="event", positive="0", prior=prior))
+    assert "'event' is '0', the tools will call that 'death within a year'" in inverted
     own = inferred.model_copy(update={"outcome": Outcome(name="event", label="event", meaning="they die")})
     assert take_in(read_table(TABLE), own, prior=prior).cohort.schema.outcome == own.outcome
 
@@ -126,6 +129,19 @@ def test_labels_units_and_limits_reach_the_schema():
         {"Age": AGE | {"label": "Age at entry", "unit": "years", "low": 18, "high": 110}}
     ).cohort.schema.fields[0]
     assert (age.label, age.unit, age.limits) == ("Age at entry", "years", (18, 110))
+
+
+def test_a_unit_that_only_the_prior_states_is_told_of():
+    assert "'Age' in years" in on_the_prior(taken_in({"Age": AGE | {"unit": "years"}}))
+    stated = TABLE.rename({"Age": "Age (years)"})
+    assert not on_the_prior(taken_in({"Age (years)": AGE | {"unit": "years"}}, stated))
+
+
+def test_the_cells_unit_comes_before_the_prior_s_and_the_difference_is_told_of():
+    table = TABLE.with_columns(pl.format("{} mmol/L", "K").alias("K"))
+    intake = taken_in({"K": {"points": [[3, 0], [6, 1]], "unit": "mg/dL", "high": 40}}, table)
+    assert (intake.cohort.schema.fields[1].unit, intake.cohort.schema.fields[1].high) == ("mmol/L", None)
+    assert "in mg/dL, but it is in mmol/L" in on_the_prior(intake)
 
 
 @pytest.mark.parametrize("guess", [{"low": 35}, {"high": 75}, {"high": 5}, {"unit": "months"}, {"unit": "kg"}])
