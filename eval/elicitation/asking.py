@@ -30,7 +30,7 @@ def elicit(
     if not samples.answers:
         raise HeartfuseError(
             f"{model.name} gave no usable prior. {samples.failures[0]}\n"
-            "Try a stronger model, or paste the question from `print=True` into a chat."
+            "Try again or with another model, or paste the question from `print=True` into a chat."
         )
     prior = average_priors(samples.answers)
     # Models often get their own names wrong, so the endpoint's word for it is kept instead.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -25,8 +26,9 @@ from .responses import Json
 RETRIES = 12
 """The package's waits then add up to a minute, which is as long as most rate limits last."""
 _OVERLOADED = (429, 503, 529)
-_SHORTEST_SECRET = 8
-"""A shorter one is a placeholder such as "none", and hiding it would garble honest replies."""
+_SHORTEST_IN_AN_ANSWER = 8
+"""A shorter secret may be a word such as "none", and hiding it would garble what the model wrote."""
+_SHORTEST_IN_A_REFUSAL = 4
 _CONNECT_SECONDS = 10
 _QUICK = 0.25
 """The share of the timeout within which a reply shows that the endpoint has room for another request."""
@@ -104,7 +106,7 @@ class Connection:
 
     async def _record(self, unsent: Exchange, attempts: list[Exchange], send: Send) -> httpx2.Response:
         def record(status: int | None, text: str) -> Exchange:
-            reply = self._without_secrets(text, unsent.request["model"])
+            reply = self._without_secrets(text, unsent.request["model"], is_refusal=status != 200)
             seconds = round(time.perf_counter() - started, 3)
             attempts.append(unsent.model_copy(update={"status": status, "reply": reply, "seconds": seconds}))
             return attempts[-1]
@@ -145,11 +147,13 @@ class Connection:
             f"{exchange.endpoint} cannot be reached ({exchange.complaint}). {advice}, then run it again."
         )
 
-    def _without_secrets(self, text: str, model: str) -> object:
+    def _without_secrets(self, text: str, model: str, *, is_refusal: bool) -> object:
         """The body parsed. Some endpoints quote the key that they refuse."""
-        for secret in self._secrets:
-            if secret not in model:  # a header that names the model is no secret
+        for secret in (each for each in self._secrets if each not in model):  # a header may name the model
+            if len(secret) >= _SHORTEST_IN_AN_ANSWER:
                 text = text.replace(secret, "[key]")
+            elif is_refusal and len(secret) >= _SHORTEST_IN_A_REFUSAL:
+                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", text)
         try:
             return from_json(text, allow_inf_nan=False)
         except ValueError:
@@ -158,7 +162,7 @@ class Connection:
 
 def _spellings(secret: str) -> list[str]:
     in_json = json.dumps(secret)[1:-1]
-    return [secret, in_json, in_json.replace("/", "\\/"), quote(secret, "")] if len(secret) >= _SHORTEST_SECRET else []
+    return [secret, in_json, in_json.replace("/", "\\/"), quote(secret, "")]
 
 
 def _tell_the_package(response: httpx2.Response, failed: Exchange) -> None:

@@ -28,7 +28,7 @@ from ..audit import (
 from ..tables import Table, repair_copy
 from .fields import ColumnChoices, infer_schema, naming, narrow_schema
 from .infer import LONGEST_LABEL, on_rare_levels
-from .prior import apply_prior, prior_by_header
+from .prior import apply_prior, on_guessed_units, prior_by_header
 from .rows import Flow, LeftOut, choose_rows, people_of, read_fields, sites_of
 
 Purpose = Literal["train", "test", "as_given"]
@@ -158,15 +158,15 @@ def take_in(
             for header in survey.columns
             if header in unused and header not in choices.set_aside
         ]
+        findings += [] if schema else _on_two_codes(cohort, columns)
     kept = as_read if np.array_equal(rows, np.arange(len(table))) else as_read.take(rows)
     if prior:
         cohort, prior, notes = apply_prior(prior, cohort, kept, columns)
-        if prior.outcome == chosen.outcome.label:
-            notes.append(
-                f"Where {target!r} is {listed(outcomes.positive)}, the tools will call that {prior.outcome!r}, as the "
-                "prior does. If it means something else, give `positive=` or correct the prior's outcome."
-            )
         findings += [Finding("prior", note) for note in notes]
+        findings += [Finding("reading", note) for note in on_guessed_units(chosen, cohort.schema, columns)]
+        if prior.outcome == chosen.outcome.label:
+            text = f"The prior's words for {listed(outcomes.positive)} in {target!r} are {prior.outcome!r}."
+            findings.append(Finding("reading", f"{text} If that is wrong, give `positive=` or correct the prior."))
     findings.append(Finding("checks", audit.checked))
     return Intake(
         cohort=cohort,
@@ -251,6 +251,20 @@ def _on_rows(table: Table, cohort: Cohort, outcomes: Outcomes, flow: Flow, choic
         findings.append(Finding("people", f"Rows with the same {choices.group!r} are one person's, and share a fold."))
     count = f"{cohort.outcomes.sum():,} of the {len(cohort):,} patients"
     return [*findings, Finding("outcome", f"The outcome is {outcomes.header!r}, which {count} have.")]
+
+
+def _on_two_codes(cohort: Cohort, columns: dict[str, str]) -> list[Finding]:
+    """Such as 1 and 2 for yes and no. The model learns them well, but whoever calls its tools would have to guess."""
+    coded = [
+        columns[field.name]
+        for field, values in zip(cohort.schema.fields, cohort.columns, strict=True)
+        if field.is_numeric and field.name in columns and len(np.unique(values[~np.isnan(values)])) == 2
+    ]
+    text = (
+        f"The tools will take {listed(coded)} as bare numbers, of which the table has only two. If they are codes, "
+        "say what each means in the field's label, in the prior or the schema, or make words of them with `map=`."
+    )
+    return [Finding("reading", text, tuple(coded))] if coded else []
 
 
 def _refuse_leaks(

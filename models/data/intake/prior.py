@@ -31,7 +31,6 @@ def apply_prior(
     notes = _on_missing_columns(prior, table)
     fields = list(cohort.schema.fields)
     by_name: dict[str, FieldPrior] = {}
-    guessed_units: list[str] = []
     for position, (field, values) in enumerate(zip(cohort.schema.fields, cohort.columns, strict=True)):
         header = columns.get(field.name, "")
         known = np.flatnonzero(~np.isnan(values))
@@ -44,19 +43,23 @@ def apply_prior(
             field = field.model_copy(update={"label": said.label})
         if field.is_numeric and column.unit_factor() == 1:
             field = _with_unit_and_limits(field, said, column, cohort.schema, notes)
-        if field.unit != column.field.unit and not read_heading(header, field).unit:
-            guessed_units.append(f"{header!r} in {field.unit}")
         fields[position] = field
-    if guessed_units:
-        notes.append(
-            f"The table states no unit for these columns, so the tools will ask for the prior's: "
-            f"{', '.join(guessed_units)}. If one is wrong, correct it in the prior and train again."
-        )
     if not any(said.points or said.levels for said in by_name.values()):
         fix = f"Give it points or levels under headers such as {listed(columns.values(), 8)}."
         raise InputError(" ".join(["The prior has no curve that fits a field of this table.", *notes[:3], fix]))
     schema = cohort.schema.model_copy(update={"fields": tuple(fields)})
     return replace(cohort, schema=schema), prior.model_copy(update={"fields": by_name}), notes
+
+
+def on_guessed_units(before: Schema, after: Schema, columns: Mapping[str, str]) -> list[str]:
+    """A wrong guess would have the tools' users give every value in the wrong unit."""
+    guessed = [
+        f"{columns[new.name]!r} in {new.unit}"
+        for old, new in zip(before.fields, after.fields, strict=True)
+        if new.unit != old.unit and not read_heading(columns[new.name], new).unit
+    ]
+    note = f"The table states no unit, so the tools will ask for the prior's: {', '.join(guessed)}."
+    return [f"{note} If one is wrong, correct it in the prior and train again."] if guessed else []
 
 
 def _headers(prior: Prior, table: Table) -> dict[str, str]:

@@ -200,6 +200,16 @@ def test_a_gateways_secrets_reach_it_and_no_run_cache_or_message(endpoint, cache
     assert not re.search(rb"secret[+-]\d", kept)
 
 
+def test_a_short_key_is_hidden_in_a_refusal_and_garbles_no_answer(endpoint, monkeypatch):
+    monkeypatch.setenv("HEARTFUSE_API_KEY", "pain")
+    server = endpoint(in_turn(says(0.7, "Chest pain."), refuses(401, "'pain' is painfully wrong")))
+    log = []
+    ask(server.url, log=log)
+    assert "Chest pain." in log[0].message["content"]
+    with pytest.raises(EndpointError, match=r"'\[key\]' is painfully wrong"):
+        ask(server.url, repeat=1)
+
+
 def test_a_new_token_finds_the_cached_reply_and_another_route_does_not(endpoint):
     server = endpoint(then_answers())
     for token in ("first-token", "second-token"):

@@ -118,8 +118,8 @@ def test_the_outcome_takes_the_prior_s_words_unless_the_user_s_schema_has_its_ow
     inferred = take_in(read_table(TABLE), target="event", prior=prior).cohort.schema
     assert "death within a year" in inferred.outcome.meaning
     assert 'the recorded "event" is yes' in inferred.outcome.meaning
-    inverted = on_the_prior(take_in(read_table(TABLE), target="event", positive="0", prior=prior))
-    assert "'event' is '0', the tools will call that 'death within a year'" in inverted
+    inverted = take_in(read_table(TABLE), target="event", positive="0", prior=prior)
+    assert "'0' in 'event' are 'death within a year'" in " ".join(inverted.notes)
     own = inferred.model_copy(update={"outcome": Outcome(name="event", label="event", meaning="they die")})
     assert take_in(read_table(TABLE), own, prior=prior).cohort.schema.outcome == own.outcome
 
@@ -131,10 +131,16 @@ def test_labels_units_and_limits_reach_the_schema():
     assert (age.label, age.unit, age.limits) == ("Age at entry", "years", (18, 110))
 
 
+def test_two_codes_that_the_tools_cannot_explain_are_told_of():
+    notes = " ".join(taken_in({"Age": AGE}, TABLE.with_columns(Smoker=IS_SMOKER + 1)).notes)
+    assert "'Smoker' as bare numbers" in notes
+    assert "bare numbers" not in " ".join(taken_in({"Age": AGE}, TABLE.with_columns(Smoker=IS_SMOKER + 0)).notes)
+
+
 def test_a_unit_that_only_the_prior_states_is_told_of():
-    assert "'Age' in years" in on_the_prior(taken_in({"Age": AGE | {"unit": "years"}}))
+    assert "'Age' in years" in " ".join(taken_in({"Age": AGE | {"unit": "years"}}).notes)
     stated = TABLE.rename({"Age": "Age (years)"})
-    assert not on_the_prior(taken_in({"Age (years)": AGE | {"unit": "years"}}, stated))
+    assert "no unit" not in " ".join(taken_in({"Age (years)": AGE | {"unit": "years"}}, stated).notes)
 
 
 def test_the_cells_unit_comes_before_the_prior_s_and_the_difference_is_told_of():
