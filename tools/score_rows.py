@@ -140,14 +140,16 @@ class TableScorer:
         if table.too_short:
             warnings.insert(0, (_SHORT_ROW, np.isin(table.lines, table.too_short)))
         notes = [*table.notes, *self.interpretation.notes, *encoded.notes]
-        results = no_results(self._bundle, has_judgements=said is not None)
+        types = result_types(self._bundle, has_judgements=said is not None)
         priorities = np.full(len(table), np.nan)
-        if len(accepted):
+        if not len(accepted):
+            results = pl.DataFrame(schema=types)
+        else:
             rows = encoded.rows if len(accepted) == len(table) else encoded.rows.T[:, accepted].T
             said = said and said.take(accepted)
             warned = [(text, np.flatnonzero(is_so[accepted])) for text, is_so in warnings]
             scores, priorities[accepted], verdict_notes = _scores(self._bundle, rows, said, warned)
-            results = pl.DataFrame({name: scores[name] for name in results.columns})
+            results = pl.DataFrame({name: scores[name] for name in types})
             notes += verdict_notes
         if len(accepted) < len(table):  # a row that has an error has nothing else
             positions = np.full(len(table), len(accepted))
@@ -156,8 +158,8 @@ class TableScorer:
         return ScoredBlock(table, as_read, results, priorities, notes, is_first=block is self._first)
 
 
-def no_results(bundle: Bundle, *, has_judgements: bool) -> pl.DataFrame:
-    """The columns of results, for no rows."""
+def result_types(bundle: Bundle, *, has_judgements: bool) -> dict[str, type[pl.DataType]]:
+    """The columns of results, in order."""
     types: dict[str, type[pl.DataType]] = {"probability": pl.Float64}
     types |= {"verdict": pl.String, "warnings": pl.String, "error": pl.String}
     if bundle.guideline:
@@ -165,7 +167,7 @@ def no_results(bundle: Bundle, *, has_judgements: bool) -> pl.DataFrame:
     types["rank"] = pl.Int64
     if has_judgements:
         types |= {"served_probability": pl.Float64, "llm_probability": pl.Float64, "disagree": pl.Boolean}
-    return pl.DataFrame(schema=types)
+    return types
 
 
 def _scores(

@@ -57,7 +57,7 @@ def score_table(
 
     from ..models.data.judgements import with_index
     from ..models.data.tables import Instructions, is_pandas
-    from .score_rows import TableScorer, names_made_free, no_results
+    from .score_rows import TableScorer, names_made_free, result_types
 
     given: Any = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
     if not (isinstance(given, pl.DataFrame) or is_pandas(given)):
@@ -78,7 +78,7 @@ def score_table(
             for note in dict.fromkeys([*notes, *scorer.closing_notes(), bundle.population]):
                 on_note(note)
     else:
-        results = no_results(bundle, has_judgements=judgements is not None)
+        results = pl.DataFrame(schema=result_types(bundle, has_judgements=judgements is not None))
     renamed = names_made_free(given.columns, results.columns)
     scored: Any
     if isinstance(given, pl.DataFrame):
@@ -91,13 +91,15 @@ def score_table(
 def _beside(frame: "pd.DataFrame", results: "pl.DataFrame") -> "pd.DataFrame":
     import pandas as pd
 
-    added = pd.DataFrame({column.name: _for_pandas(column) for column in results}, index=frame.index, copy=False)
+    text_type = pd.Index([""]).dtype  # it differs between releases of pandas
+    columns = {column.name: _for_pandas(column, text_type) for column in results}
+    added = pd.DataFrame(columns, index=frame.index, copy=False)
     joined = pd.concat([frame, added], axis=1)
     joined.attrs = frame.attrs
     return joined
 
 
-def _for_pandas(column: "pl.Series") -> Any:
+def _for_pandas(column: "pl.Series", text_type: Any) -> Any:
     """Without pyarrow, and with one Python string for each different text."""
     import pandas as pd
 
@@ -108,4 +110,4 @@ def _for_pandas(column: "pl.Series") -> Any:
     if column.dtype.is_integer() or column.dtype.to_python() is bool:
         return pd.array(column.to_numpy(), "Int64" if column.dtype.is_integer() else "boolean")
     texts, positions = distinct_cells(column)
-    return pd.Series([*texts, ""]).array.take(positions)  # the last text keeps a column of gaps a column of text
+    return pd.array(texts, text_type).take(positions)

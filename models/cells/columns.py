@@ -64,6 +64,8 @@ def encode_column(encoder: CellEncoder, column: pl.Series) -> tuple[Floats, Refu
             messages[at] = str(error)
             is_outside[at] = cell is not None and encoder.is_past_limits(cell)
     values[slice(None) if is_whole_column else rows] = encoded.take(positions)
+    if not any(messages):
+        return values, None
     is_refused = np.array([message is not None for message in messages]).take(positions)
     if not is_refused.any():
         return values, None

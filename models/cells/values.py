@@ -22,6 +22,7 @@ _COMMA_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _POINT_DECIMAL = r"^[+-]?(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][+-]?\d+)?$"
 _POINT_GROUPED = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 _SAMPLE_ROWS = 1000
+_FEW_CELLS = 12
 
 
 def unknown_as_null(column: pl.Series) -> pl.Series:
@@ -55,13 +56,16 @@ def distinct_cells(column: pl.Series) -> tuple[list[str | None], Ints]:
     if len(column) <= _SAMPLE_ROWS:  # here each call into Polars costs more than all of the work
         every = column.to_list()
         positions = {cell: at for at, cell in enumerate([*sorted(set(every) - {None}), None])}
-        return list(positions), np.array([positions[cell] for cell in every], np.int32)
-    cells = column.head(_SAMPLE_ROWS).unique().drop_nulls().sort()  # mostly all of them, which spares a pass
-    coded = column.cast(pl.Enum(cells), strict=False)
-    if coded.null_count() > column.null_count():
-        cells = column.unique().drop_nulls().sort()
-        coded = column.cast(pl.Enum(cells))
-    return [*cells, None], coded.to_physical().cast(pl.Int32).fill_null(len(cells)).to_numpy()
+        return list(positions), np.fromiter(map(positions.__getitem__, every), np.intp, len(every))
+    first = sorted(set(column.head(_SAMPLE_ROWS).to_list()) - {None})
+    if len(first) <= _FEW_CELLS:  # mostly all of them, and comparing is three times as quick as hashing
+        found = np.full(len(column), len(first), np.int8)
+        for at, cell in enumerate(first):
+            found -= column.eq_missing(cell).to_numpy() * np.int8(len(first) - at)
+        if np.count_nonzero(found == len(first)) == column.null_count():
+            return [*first, None], found.astype(np.intp)
+    cells = column.unique().drop_nulls().sort()
+    return [*cells, None], column.cast(pl.Enum(cells)).to_physical().cast(pl.Int32).fill_null(len(cells)).to_numpy()
 
 
 def with_plain_numbers(cells: pl.DataFrame, separator: str = ",") -> pl.DataFrame:

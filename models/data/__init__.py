@@ -1,26 +1,30 @@
 """Tables in and out, their audit, and a table made into a cohort."""
 
-from .audit import Audit, Column, Finding, audit_table, find_leak, in_rows, outcome_header
-from .intake import (
-    DescribedColumn,
-    Intake,
-    LeftOut,
-    as_own_cohort,
-    describe_columns,
-    prior_by_header,
-    shareable_context,
-    shared_patients,
-    take_in,
-    why_unusable,
-)
-from .tables import (
-    Table,
-    TableSource,
-    csv_bytes,
-    encode_rows,
-    interpret,
-    read_table,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .audit import Audit, Column, Finding, audit_table, find_leak, in_rows, outcome_header
+    from .intake import (
+        DescribedColumn,
+        Intake,
+        LeftOut,
+        as_own_cohort,
+        describe_columns,
+        prior_by_header,
+        shareable_context,
+        shared_patients,
+        take_in,
+        why_unusable,
+    )
+    from .tables import (
+        Table,
+        TableSource,
+        csv_bytes,
+        encode_rows,
+        interpret,
+        read_table,
+    )
 
 __all__ = [
     "Audit",
@@ -47,3 +51,11 @@ __all__ = [
     "take_in",
     "why_unusable",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Imports each part on first use, because scoring a table needs neither the audit nor the intake."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    parts = (import_module(f"{__name__}.{part}") for part in ("tables", "audit", "intake"))
+    return next(getattr(part, name) for part in parts if name in part.__all__)

@@ -81,11 +81,13 @@ def lone_patients(rows: Floats, has_column: Bools, row_count: int, bits_of_numbe
     if bits_of_numbers is not None:
         has_column = has_column & _IS_NUMERIC
         fewest_bits -= _BITS_IN_CODED_FIELDS
-    whole_records = (np.array(_rarity()) * ~np.isnan(uci_cohort().columns))[has_column].sum(axis=0)
-    found, patients = np.nonzero(bits >= (np.maximum(whole_records, fewest_bits) - _ROUNDING).astype(np.float32))
+    needed = np.maximum(_rarity()[has_column].sum(axis=0), fewest_bits) - _ROUNDING
+    found, patients = np.divmod(np.flatnonzero(bits >= needed.astype(np.float32)), len(needed))
+    exact = np.full(len(rows), -1)
+    if not len(found):
+        return exact
     filled = np.isnan(uci_cohort().rows[patients]) & ~np.isnan(rows[found])
     is_exact = (is_published(rows[found], patients, filled) == filled).all(axis=1)
-    exact = np.full(len(rows), -1)
     exact[found[is_exact][::-1]] = patients[is_exact][::-1]  # of two twins, the first
     return exact
 
@@ -121,10 +123,11 @@ def _evidence_by_value(field: int) -> tuple[Floats, Floats]:
 
 
 @cache
-def _rarity() -> list[Floats]:
-    """For each field, how rare each patient's value is, in bits."""
+def _rarity() -> Floats:
+    """For each field, how rare each patient's value is, in bits. A gap has none."""
     tallies = (np.unique(column, return_inverse=True, return_counts=True) for column in uci_cohort().columns)
-    return [np.log2(len(positions) / counts[positions]) for _, positions, counts in tallies]
+    bits = [np.log2(len(positions) / counts[positions]) for _, positions, counts in tallies]
+    return np.where(np.isnan(uci_cohort().columns), 0, bits)
 
 
 def _match_the_rest(rows: Floats, bits: Floats, ranks: Floats, patients: Ints) -> None:

@@ -36,7 +36,7 @@ def find_copy(
     if distinct is None:
         return None
     first, positions = distinct
-    sample = cells[first]
+    sample = cells if len(first) == len(cells) else cells[first]
     has_column = np.isin(uci_schema().names, list(columns))
     rows = _decoded(sample, measured, {})
     bits = matching.evidence(rows)

@@ -1,6 +1,7 @@
 """Signs that a whole column does not hold what its header suggests."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ from ...cells import (
     listed,
     named_codings,
     numbers,
+    read_heading,
     suspect_nines,
 )
 from ...schema import Field
@@ -36,10 +38,10 @@ _BY_CODING = "A JSON file for `coding=` can also say what each cell means."
 def table_unit(field: Field, column: pl.Series) -> str | None:
     """Which of the field's other units the column is in, where its numbers are far too large for the field's own."""
     values = numbers(column) if field.table_units else np.empty(0)
-    if np.isnan(values).all():
+    low, high = field.limits
+    if not (values > high).any():
         return None
     median = np.median(values[~np.isnan(values)])
-    low, high = field.limits
     return next((unit for unit, factor in field.table_units.items() if low <= median * factor <= high < median), None)
 
 
@@ -70,6 +72,8 @@ def yes_or_no_doubt(field: Field, column: pl.Series, *, is_out_of_place: bool) -
     if not (field.unit and low <= 0 and high > 1):
         return None
     values = numbers(column)
+    if (values > _HIGHEST_GRADE).any() or read_heading(column.name, field).unit:
+        return None
     found = set(np.unique(values[~np.isnan(values)]).tolist())
     is_telling = len(found) == 2 and column.count() >= ENOUGH_CELLS
     is_graded = high > _WIDE_SCALE and found <= set(range(_HIGHEST_GRADE + 1)) and (values > 0).sum() > 1
@@ -102,7 +106,7 @@ def refused_cells_doubt(encoder: CellEncoder, column: pl.Series, refused: Refusa
     """Refused cells that cast doubt on the column's others, or that other rows could have settled."""
     field = encoder.field
     if not field.is_numeric:
-        codes = bare_codes(encoder, column) if len(refused.rows) >= ENOUGH_CELLS else []
+        codes = bare_codes(encoder, word_counts(field, column)) if len(refused.rows) >= ENOUGH_CELLS else []
         return describe_bare_codes({column.name: codes}, [field]) if codes else None
     computed = f'`map="{field.name}={{}}"`'.format
     source = _as_sql(column.name)
@@ -153,18 +157,17 @@ def thousands_doubt(field: Field, table: Table, header: str) -> str | None:
     )
 
 
-def bare_codes(encoder: CellEncoder, column: pl.Series) -> list[str]:
+def bare_codes(encoder: CellEncoder, counts: Counter[str]) -> list[str]:
     """Codes that nothing explains. A stray one among words, or a slip among known codes, is only its row's error."""
-    if encoder.field.is_numeric:
+    if encoder.field.is_numeric or not any(len(cell) == 1 or is_number(cell) for cell in counts):
         return []
-    counts = _counts(column)
     unexplained = [cell for cell in counts if is_number(cell) and encoder.refuses(cell)]
     known = [cell for cell in counts if not math.isnan(encoder.encode_or_nan(cell))]
     # An initial is a code too. M is male beside F, but beside H it is Spanish for woman.
     initials = [cell for cell in counts if len(cell) == 1 and cell.isalpha()]
     strange = [cell for cell in initials if encoder.refuses(cell)]
     is_lone_initial = len(set(map(cell_key, known))) == 1 and known[0] in initials
-    if is_lone_initial and sum(counts[cell] for cell in strange) > 1 + _SLIP_SHARE * column.count():
+    if is_lone_initial and sum(counts[cell] for cell in strange) > 1 + _SLIP_SHARE * counts.total():
         return sorted(initials)
     known_rows = sum(counts[cell] for cell in known)
     known_codes = {cell_key(cell) for cell in known if is_number(cell)}
@@ -194,13 +197,11 @@ def describe_bare_codes(codes: dict[str, list[str]], fields: list[Field]) -> str
     return "\n".join([f"Tables disagree on what the codes in {columns} mean.", *advice])
 
 
-def unreadable_doubt(encoder: CellEncoder, column: pl.Series) -> str | None:
+def unreadable_doubt(encoder: CellEncoder, column: pl.Series, counts: Counter[str]) -> str | None:
     """Words that the field cannot read, in most of a column that the table could be scored without."""
     field = encoder.field
-    is_word = np.isnan(numbers(column)) if field.is_numeric else np.ones(len(column), bool)
-    if field.required or is_word.sum() == column.null_count():
+    if field.required:
         return None
-    counts = _counts(column.filter(is_word) if field.is_numeric else column)
     refused = [cell for cell in counts if not cell.startswith("#") and encoder.refuses(cell)]  # as in #VALUE!
     refused = [cell for cell in refused if not encoder.is_past_limits(cell)]
     rows = sum(counts[cell] for cell in refused)
@@ -213,8 +214,13 @@ def unreadable_doubt(encoder: CellEncoder, column: pl.Series) -> str | None:
     )
 
 
-def _counts(column: pl.Series) -> dict[str, int]:
-    """How often each cell occurs, the commonest first."""
+def word_counts(field: Field, column: pl.Series) -> Counter[str]:
+    """How often each cell occurs, the commonest first. A measurement's plain numbers are left out."""
+    if field.is_numeric:
+        is_word = np.isnan(numbers(column))
+        if np.count_nonzero(is_word) == column.null_count():
+            return Counter()
+        column = column.filter(is_word)
     cells, positions = distinct_cells(column)
-    counts = np.bincount(positions, minlength=len(cells))[:-1]
-    return {str(cells[at]): int(counts[at]) for at in np.argsort(-counts, kind="stable")}
+    counts = zip(map(str, cells[:-1]), np.bincount(positions, minlength=len(cells)).tolist(), strict=False)
+    return Counter(dict(sorted(counts, key=lambda pair: -pair[1])))

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 BLOCK_CELLS = 1_000_000
 _FEWEST_BLOCK_ROWS = 5_000
 """The first block decides how a table is read, so it must be a fair sample."""
+_FEW_ROWS = 1_000
+"""Up to here, plain Python is quicker than a call into pandas or Polars."""
 _JSON = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal)
 """Decimals keep a number's digits as they were written."""
 
@@ -37,7 +39,7 @@ def frame_tables(frame: object) -> Iterator[Table]:
         names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
         columns = [_from_pandas(column) for _, column in frame.items()]
     elif isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        columns = frame.lazy().collect().get_columns()
+        columns = (frame.collect() if isinstance(frame, pl.LazyFrame) else frame).get_columns()
         names = [column.name for column in columns]
     else:
         raise InputError(f"it is a {type(frame).__name__}. Give a path, or a pandas or Polars DataFrame")
@@ -124,10 +126,14 @@ def typed_table(names: Sequence[str], columns: Sequence[pl.Series], start: int =
     headers = column_names([name.strip() for name in names])
     original = pl.DataFrame(dict(zip(headers, map(_as_text, columns), strict=True)))
     texts = [original[header] for header, column in zip(headers, columns, strict=True) if not _is_plain(column)]
-    is_untidy = texts and pl.concat([column.unique() for column in texts]).str.contains(r"^\s|\s$|,|^$").any()
-    cells = original.with_columns(tidied(pl.DataFrame(texts))) if is_untidy else original
+    cells = original.with_columns(tidied(pl.DataFrame(texts))) if any(map(_is_untidy, texts)) else original
     end = start + len(original)
     return Table(cells, np.arange(start, end) + 1, original, counted_in="row", share_read=end / total if total else 1)
+
+
+def _is_untidy(column: pl.Series) -> bool:
+    cells = column.to_list() if len(column) <= _FEW_ROWS else column.unique().to_list()
+    return any(not cell or "," in cell or cell != cell.strip() for cell in set(cells) - {None})
 
 
 def _is_plain(column: pl.Series) -> bool:
@@ -146,6 +152,8 @@ def _from_pandas(column: "pd.Series[Any]") -> pl.Series:
     """Through NumPy, since Polars' own conversion needs pyarrow."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy())
+    if len(column) <= _FEW_ROWS and set(map(type, values := np.asarray(column.array).tolist())) == {str}:
+        return _texts(values)
     try:
         positions, distinct = column.factorize()
     except TypeError:  # lists and dicts cannot be hashed
@@ -160,8 +168,8 @@ def _texts(values: Iterable[object]) -> pl.Series:
 
 
 def _text(value: object) -> str | None:
-    if value is None:
-        return None
+    if value is None or (type(value) is str and value.isascii()):
+        return value
     if isinstance(value, bool | list | Mapping):
         text = json.dumps(value, ensure_ascii=False, default=_json_value, skipkeys=True)
     elif isinstance(value, bytes):

@@ -112,15 +112,15 @@ def _doubtful_fields(
         if is_spare and (is_out_of_place or np.isnan(encode_column(encoders[name], column)[0]).all()):
             put_to_other_use.append(name)
             continue
-        if codes := doubts.bare_codes(encoders[name], column):
+        counts = doubts.word_counts(field, column)
+        if codes := doubts.bare_codes(encoders[name], counts):
             coded[header] = codes
             continue
-        doubt = doubts.unreadable_doubt(encoders[name], column)
+        doubt = doubts.unreadable_doubt(encoders[name], column, counts)
         if header not in table.mapping and field.is_numeric:
             doubt = doubt or doubts.merged_header_doubt(field, table.cells, header)
             doubt = doubt or doubts.thousands_doubt(field, table, header)
-            if not read_heading(header, field).unit:
-                doubt = doubt or doubts.yes_or_no_doubt(field, column, is_out_of_place=is_out_of_place)
+            doubt = doubt or doubts.yes_or_no_doubt(field, column, is_out_of_place=is_out_of_place)
         if doubt:
             problems.append(doubt)
     if coded:

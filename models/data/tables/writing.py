@@ -6,6 +6,7 @@ from functools import reduce
 from operator import or_
 
 import polars as pl
+import polars.selectors as cs
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _HARMLESS = r"^([+-]+|[+-][.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?%?)$"
@@ -34,7 +35,9 @@ def _safe_rows(table: pl.DataFrame) -> bytes:
     marks = [mark for mark in _FORMULA_STARTS if mark.encode() in written]  # far quicker than a look at each cell
     if not marks:
         return written
-    defused = [_defused(column, marks) for column in table if not column.dtype.is_numeric()]
+    texts = table.select(~cs.numeric()).cast(pl.String)
+    starts = texts.select(reduce(or_, map(pl.all().str.starts_with, marks)))
+    defused = [_defused(texts[is_marked.name], is_marked) for is_marked in starts if is_marked.any()]
     changed = [column for column in defused if column is not None]
     return _rows(table.with_columns(changed)) if changed else written
 
@@ -45,10 +48,8 @@ def _rows(table: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def _defused(column: pl.Series, marks: list[str]) -> pl.Series | None:
+def _defused(cells: pl.Series, is_marked: pl.Series) -> pl.Series | None:
     """The column with an apostrophe before each formula; None if it has none."""
-    cells = column.cast(pl.String)
-    rows = reduce(or_, map(cells.str.starts_with, marks)).arg_true()
-    if len(rows):
-        rows = rows.filter(~cells[rows].str.contains(_HARMLESS))
+    rows = is_marked.arg_true()
+    rows = rows.filter(~cells[rows].str.contains(_HARMLESS))
     return cells.clone().scatter(rows, "'" + cells[rows]) if len(rows) else None
