@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -63,7 +64,8 @@ class Outlook:
         self._ends = np.where(self._is_unknown, [to_try.mildest, to_try.worst], row)
 
         # The patient comes first, then the two ends, then each value tried.
-        self._rows = np.tile(row, (3 + len(self._columns), 1))
+        self._rows = np.empty((3 + len(self._columns), len(row)), order="F")
+        self._rows[:] = row
         self._rows[1:3] = self._ends
         self._rows[np.arange(3, len(self._rows)), self._columns] = self._values
         self._steps = bundle.steps(self._rows)
@@ -73,13 +75,13 @@ class Outlook:
         self._tried = log_odds[3:]
 
     def triage(self, fused: float | None, shift: float) -> Triage:
-        """Of the patient, who is first. After a test, also of each value tried, which may change the advice."""
-        count = len(self._rows) if self.bundle.guideline and self._has_had_a_test else 1
-        steps: Steps = {kind: added[:count] for kind, added in self._steps.items()}
+        """Of the patient, who is first, and then of each value that might change the advice."""
+        chosen = np.array([0, *(3 + at for at in self._may_change_advice)])
+        steps: Steps = {kind: added[chosen] for kind, added in self._steps.items()}
         if fused is None:
-            return triage(self.bundle, self._rows[:count], steps)
-        all_fused = np.append(fused, reported(sigmoid(self._log_odds[1:count] + shift)))
-        return triage(self.bundle, self._rows[:count], steps, all_fused)
+            return triage(self.bundle, self._rows[chosen], steps)
+        all_fused = np.append(fused, reported(sigmoid(self._log_odds[chosen[1:]] + shift)))
+        return triage(self.bundle, self._rows[chosen], steps, all_fused)
 
     def range_once_known(self) -> list[float] | None:
         """The lowest and highest probability that the unknown fields allow."""
@@ -91,19 +93,16 @@ class Outlook:
     def next_tests(self, plan: Plan, shift: float) -> list[NextTest]:
         """`shift` is what a judgement has added to the served log-odds."""
         schema = self.bundle.schema
-        after = reported(sigmoid(self._tried + shift))
+        after = reported(sigmoid(self._tried + shift)).tolist()
         tests: list[NextTest] = []
         for advice in plan.tests:
             probability_if: dict[str, float] = {}
             if advice.test in schema.names:
                 column = schema.names.index(advice.test)
-                is_result = (self._columns == column) & (self._chances > 0)
-                results = [str(schema.fields[column].decode(value)) for value in self._values[is_result].tolist()]
-                probability_if = {
-                    result: probability
-                    for result, probability in zip(results, after[is_result].tolist(), strict=True)
-                    if advice.test != "stress_imaging" or result.partition("_")[0] in plan.stress_kinds
-                }
+                for at in self._usual_tries.get(column, []):
+                    result = str(schema.fields[column].decode(self._values.item(at)))
+                    if advice.test != "stress_imaging" or result.partition("_")[0] in plan.stress_kinds:
+                        probability_if[result] = after[at]
             words = {"title": TEST_TITLES[advice.test], "advice": advice.text, "source": advice.source}
             tests.append(NextTest(test=advice.test, probability_if=probability_if, **words))
         return tests
@@ -116,10 +115,10 @@ class Outlook:
         expected = np.bincount(self._columns, changes * self._chances, len(self.row)).tolist()
         order = sorted(np.flatnonzero(self._is_unknown).tolist(), key=lambda column: -expected[column])
         history = [column for column in order if schema.fields[column].role in HISTORY]
-        at_hand = [column for column in order if self._needs_no_new_test(column)]
+        at_hand = [column for column in order if column in self._at_hand]
         first_tests = tried.next_tests
         if first_tests is not None and self._has_had_a_test:
-            decisive = self._columns[(first_tests[3:] != first_tests[0]) & (self._chances > 0)].tolist()
+            decisive = self._columns[self._may_change_advice][first_tests[1:] != first_tests[0]].tolist()
             # A test that was done and is not fully reported comes first.
             unreported = [column for column in at_hand if not schema.fields[column].learnt]
             worth_it = [column for column in unreported + history + at_hand if column in decisive]
@@ -143,23 +142,46 @@ class Outlook:
             ends[:, column] = self._values[is_own][[tried.argmin(), tried.argmax()]]
         return add_up(self.bundle.steps(ends))
 
-    def _needs_no_new_test(self, column: int) -> bool:
-        field = self.bundle.schema.fields[column]
-        if field.role == "extensive_ischaemia":
-            return self._has_had_a_test and Findings(self.bundle.schema, self.row[None]).has_abnormal_stress.item()
-        return field.panel in self._panels_done if field.panel else field.learnt
+    @cached_property
+    def _usual_tries(self) -> dict[int, list[int]]:
+        """For each unknown column, where its usual values stand among those tried."""
+        tries: dict[int, list[int]] = {}
+        for at, (column, chance) in enumerate(zip(self._columns.tolist(), self._chances.tolist(), strict=True)):
+            if chance > 0:
+                tries.setdefault(column, []).append(at)
+        return tries
+
+    @cached_property
+    def _may_change_advice(self) -> list[int]:
+        """After a test, the usual values of the history and of whatever else is at hand."""
+        if not (self.bundle.guideline and self._has_had_a_test):
+            return []
+        fields = self.bundle.schema.fields
+        askable = [column for column in self._usual_tries if column in self._at_hand or fields[column].role in HISTORY]
+        return [at for column in askable for at in self._usual_tries[column]]
+
+    @cached_property
+    def _at_hand(self) -> set[int]:
+        """The columns that need no new test."""
+        schema = self.bundle.schema
+        panels_done = {field.panel for field in self.known_fields}
+        columns = {
+            column
+            for column, field in enumerate(schema.fields)
+            if (field.panel in panels_done if field.panel else field.learnt)
+        }
+        has_had_stress = any(field.role == "stress_imaging" for field in self.known_fields)
+        if has_had_stress and Findings(schema, self.row[None]).has_abnormal_stress.item():
+            columns |= {column for role, column in schema.column_of.items() if role == "extensive_ischaemia"}
+        return columns
 
     @cached_property
     def _has_had_a_test(self) -> bool:
-        return any(field.panel or field.role in IMAGING for field in self._known_fields)
+        return any(field.panel or field.role in IMAGING for field in self.known_fields)
 
     @cached_property
-    def _panels_done(self) -> set[str]:
-        return {field.panel for field in self._known_fields}
-
-    @cached_property
-    def _known_fields(self) -> list[Field]:
-        return [self.bundle.schema.fields[column] for column in np.flatnonzero(~self._is_unknown).tolist()]
+    def known_fields(self) -> list[Field]:
+        return list(compress(self.bundle.schema.fields, (~self._is_unknown).tolist()))
 
 
 @lru_cache(maxsize=16)

@@ -11,7 +11,7 @@ from ..models.arrays import reported, sigmoid
 from ..models.bundle import Bundle
 from ..models.guidelines import Category, Findings, duke_scores
 from ..models.record import Record
-from ..models.schema import Patient, Setting
+from ..models.schema import Patient, Role, Setting
 from ..models.scoring import Verdict, ensembles_rows
 from .caveats import Caveated, unknown_fields, verdict_warnings
 from .outlook import NextTest, Outlook
@@ -115,7 +115,7 @@ def answer_parts(
         "next_tests": outlook.next_tests(plan, shift) if plan else [],
         "also_consider": list(plan.also_consider) if plan else [],
         "duke_score": known_duke_score,
-        "steps": _steps(patient),
+        "steps": _steps(patient, {field.role for field in outlook.known_fields}),
         "ensemble_probability": bundle.ensemble_probability(rows, by_member=by_member).item(),
         "members": dict(zip(bundle.ensemble.committee.members, reported(by_member[:, 0]).tolist(), strict=True)),
         "unknown": unknown_fields(bundle, outlook.row),
@@ -125,11 +125,10 @@ def answer_parts(
     }
 
 
-def _steps(patient: Triage) -> list[Step]:
+def _steps(patient: Triage, known: set[Role | None]) -> list[Step]:
     """The start, then each kind of evidence that the patient has."""
     bundle = patient.bundle
-    known = {bundle.schema.fields[column].role for column in np.flatnonzero(~np.isnan(patient.rows[0])).tolist()}
-    after = reported(sigmoid(np.cumsum(list(patient.steps.values())))).tolist()
+    after = reported(sigmoid(np.concatenate(list(patient.steps.values())).cumsum())).tolist()
     steps: list[Step] = []
     for evidence, probability in zip(bundle.evidence, after, strict=True):
         if evidence.roles and known.isdisjoint(evidence.roles):

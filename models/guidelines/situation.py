@@ -127,8 +127,8 @@ def situations(findings: Findings, likelihoods: Likelihoods) -> tuple[list[Situa
     """The distinct situations, and each patient's position among them."""
     codes = _codes(findings, likelihoods)
     keys = np.asarray(np.ravel_multi_index([codes[name] for name in _OPTIONS], _SHAPE))
-    if len(keys) == 1:
-        return [_situation(int(keys[0]))], np.zeros(1, np.intp)
+    if len(keys) and (keys == keys[0]).all():  # as for one patient, and far quicker than a sort
+        return [_situation(int(keys[0]))], np.zeros(len(keys), np.intp)
     distinct, positions = np.unique(keys, return_inverse=True)
     return [_situation(key) for key in distinct.tolist()], positions
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, logit, reported, sigmoid
+from ..arrays import Bools, Floats, Ints, logit, reported, sigmoid
 from .members import Logistic, Member, Onnx, Trees
 from .trees import TreeScorer
 
@@ -35,14 +35,21 @@ class GapFiller:
     high: Floats
     """Values are held within `low` and `high`, the range seen in training."""
 
-    def fill(self, rows: Floats) -> Floats:
+    def fill(self, rows: Floats, no_lower: Mapping[int, Bools] | None = None) -> Floats:
+        """`no_lower` marks, by column, the rows whose value is also replaced if it is below its estimate."""
+        no_lower = no_lower or {}
         columns = np.array(rows.T, float, order="C")
         gaps = np.isnan(columns)
         # fmax also turns each NaN into a number, which the zero slopes on later fields then ignore.
         np.minimum(np.fmax(columns, self.low[:, None], out=columns), self.high[:, None], out=columns)
-        for column in self.order[gaps[self.order].any(axis=1)].tolist():
+        has_gap = gaps.any(axis=1).tolist()
+        for column in self.order.tolist():
+            if not (has_gap[column] or column in no_lower):
+                continue
             estimate = self.slopes[column] @ columns + self.intercepts[column]
             within_range = np.minimum(np.maximum(estimate, self.low[column]), self.high[column])  # quicker than clip
+            if column in no_lower:
+                gaps[column] |= no_lower[column] & (columns[column] < within_range)
             np.putmask(columns[column], gaps[column], within_range)
         return columns.T
 
@@ -63,12 +70,13 @@ class Committee:
         joined._trees = self._trees
         return joined
 
-    def predict(self, rows: Floats) -> Floats:
-        """Each member's probability: one row a member and one column a patient."""
+    def predict(self, rows: Floats, no_lower: Mapping[int, Bools] | None = None) -> Floats:
+        """Each member's probability: one row a member and one column a patient. `no_lower` is the filler's."""
         result = np.empty((len(self.members), len(rows)))
         for start in range(0, len(rows), CHUNK_ROWS):
             chunk = slice(start, start + CHUNK_ROWS)
-            complete = self.filler.fill(rows[chunk])
+            marked = no_lower and {column: is_marked[chunk] for column, is_marked in no_lower.items()}
+            complete = self.filler.fill(rows[chunk], marked)
             from_trees = iter(self._trees.predict(complete) if self._trees else ())
             for index, member in enumerate(self.members.values()):
                 result[index, chunk] = next(from_trees) if isinstance(member, Trees) else member.predict(complete)

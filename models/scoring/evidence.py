@@ -86,17 +86,10 @@ def _measurements(findings: Findings, ensemble: Ensemble, before: Floats) -> Flo
 
 def _treated_log_odds(schema: Schema, ensemble: Ensemble, rows: Floats) -> Floats:
     """The last columns say what is treated. A treated value counts as unknown if it is lower than an unknown one."""
-    filler = ensemble.committee.filler
     learnt = schema.narrow(rows)
-    for flag, role in enumerate(_TREATED_AS, learnt.shape[1]):
-        column = schema.column_of[role]
-        treated = np.flatnonzero((rows[:, flag] == 1) & (rows[:, column] < filler.high[column]))
-        if len(treated):
-            hidden = learnt[treated]
-            hidden[:, column] = np.nan
-            learnt = learnt.copy(order="K")
-            learnt[treated[rows[treated, column] < filler.fill(hidden)[:, column]], column] = np.nan
-    return _own_log_odds(ensemble, learnt)
+    flags = rows.T[learnt.shape[1] :] == 1
+    treated = {schema.column_of[role]: flag for role, flag in zip(_TREATED_AS, flags, strict=True) if flag.any()}
+    return ensemble.log_odds(ensemble.committee.predict(learnt, no_lower=treated))
 
 
 @lru_cache(maxsize=16)
