@@ -132,11 +132,13 @@ def _judgement_steps(
 def _about(judgement: SecondOpinion, served: float, disagree: bool, *, is_what_if: bool) -> list[str]:
     """For the summary."""
     own = percent(judgement.from_everything) + (", given before the findings were changed" if is_what_if else "")
-    sentences = [f"It combines a calculated {percent(served)} with a language model's estimate of {own}."]
-    if judgement.other_findings:
-        sentences.append(f"The language model also weighed: {'; '.join(judgement.other_findings).rstrip('.')}.")
-    elif judgement.pooled != judgement.from_everything:
-        sentences.append(f"The language model moved its estimate from {percent(judgement.pooled)}, and gave no reason.")
+    sentences = [f"It combines a calculation of {percent(served)} with a language model's estimate of {own}."]
+    reasons = "; ".join(judgement.other_findings).rstrip(".")
+    if judgement.pooled != judgement.from_everything:
+        why = f"for these findings: {reasons}" if reasons else "and gave no reason"
+        sentences.append(f"The language model moved its estimate from {percent(judgement.pooled)}, {why}.")
+    elif reasons:
+        sentences.append(f"The language model also weighed: {reasons}.")
     if disagree and not is_what_if:
         sentences.append("The calculation and the language model disagree.")
     return sentences

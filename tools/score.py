@@ -46,6 +46,7 @@ class Answer(Caveated, Summarised):
     setting: Setting | None
     prevalence: float | None
     category: Category | None
+    low_but_not_reassuring: bool
     verdict: Verdict | None
     guideline: str | None
     next_tests: Annotated[
@@ -110,6 +111,7 @@ def answer_parts(
         "setting": bundle.setting,
         "prevalence": bundle.prevalence,
         "category": patient.category(0),
+        "low_but_not_reassuring": patient.is_low_but_not_reassuring(0),
         "verdict": verdict,
         "guideline": bundle.guideline.name if bundle.guideline else None,
         "next_tests": outlook.next_tests(plan, shift) if plan else [],

@@ -25,13 +25,12 @@ def summarise(patient: Triage, duke_score: float | None, about_judgement: Sequen
         f"The estimated probability that {bundle.schema.outcome.meaning} is {percent(patient.probabilities.item())}"
     )
     category = patient.category(0)
-    would_reassure_wrongly = category in ("very_low", "low") and plan is not None and not plan.may_be_unlikely
-    if category and not would_reassure_wrongly:
+    if category and not patient.is_low_but_not_reassuring(0):
         estimate += f" ({category.replace('_', ' ')})"
     if bundle.prevalence is not None:
         estimate += f", at a prevalence of {100 * bundle.prevalence:g}%"
     sentences = [f"{estimate}.", *about_judgement]
-    if patient.verdict(0) == "unlikely":
+    if patient.verdict(0) == "unlikely" or patient.is_low_but_not_reassuring(0):
         sentences.append("This does not rule disease out.")
     if plan is None:
         return " ".join([*patient.warnings_by_patient()[0], *sentences])

@@ -88,6 +88,11 @@ class Triage:
     def category(self, patient: int) -> Category | None:
         return None if self.categories is None else CATEGORIES[self.categories[patient]]
 
+    def is_low_but_not_reassuring(self, patient: int) -> bool:
+        """Whether the category is low although a test is positive, or weak evidence took it there."""
+        plan = self.plan(patient)
+        return plan is not None and not plan.may_be_unlikely and self.category(patient) in ("very_low", "low")
+
     def verdict(self, patient: int) -> Verdict | None:
         return VERDICTS_OR_NONE[self.verdicts[patient]]
 

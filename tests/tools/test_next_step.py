@@ -232,6 +232,7 @@ def test_the_language_models_word_alone_defers_nothing_and_is_open_to_question(b
     assert (result.category, result.verdict, result.disagree) == ("very_low", "uncertain", True)
     assert steps_of(result)[0] == "ct_angiography"
     assert result.steps[-1].reason == shown
+    assert "moved its estimate from 30%" in result.summary
     assert ("tender rib" if findings else "gave no reason") in result.summary
 
 

@@ -7,10 +7,8 @@ const isFusion = (result) => "llm_probability" in result;
 /** `whatIf`, if this is one, has the `changes` and the chat's own result from `before` them. */
 function showAnswer({ result, explanation }, whatIf) {
   fill("alerts", aboutAlerts(result, whatIf));
-  const band = result.category ?? result.verdict;
   say("probability", percent(result.probability));
-  say("band", result.category ? `${spaced(band)} likelihood` : (band ?? "no verdict"));
-  byId("band").className = band ?? "";
+  showBand(result);
   const verdictSaysMore = result.category && ["unlikely", "likely"].includes(result.verdict);
   say("verdict", verdictSaysMore ? `verdict: ${result.verdict}` : "");
   fill("setting", aboutSetting(result));
@@ -25,6 +23,13 @@ function showAnswer({ result, explanation }, whatIf) {
   byId("population").textContent = result.population;
   byId("headline").hidden = false;
   byId("details").hidden = false;
+}
+
+/** A low number beside a positive test gets neither the word nor the colour that would reassure. */
+function showBand({ category, verdict, low_but_not_reassuring: isNotReassuring }) {
+  const words = category ? `${spaced(category)} likelihood` : (verdict ?? "no verdict");
+  say("band", isNotReassuring ? "not ruled out" : words);
+  byId("band").className = isNotReassuring ? "uncertain" : (category ?? verdict ?? "");
 }
 
 function hideAnswer() {

@@ -162,3 +162,10 @@ def test_the_readmes_picture_can_be_taken_again(chat, tmp_path):
     need_module("PIL", "dev")
     save_example_picture(chat, tmp_path / "card.png")
     assert 10_000 < (tmp_path / "card.png").stat().st_size < 150_000
+
+
+def test_a_low_number_beside_a_positive_test_does_not_reassure(chat):
+    patient = {"age": 45, "sex": "female", "chest_pain": "atypical_angina"}
+    assert chat.show("score_patient", patient).inner_text("#band") == "very low likelihood"
+    card = chat.show("score_patient", patient | {"st_depression": 1.5})
+    assert (card.inner_text("#band"), card.get_attribute("#band", "class")) == ("not ruled out", "uncertain")
