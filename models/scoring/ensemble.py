@@ -42,7 +42,7 @@ class GapFiller:
         gaps = np.isnan(columns)
         # fmax also turns each NaN into a number, which the zero slopes on later fields then ignore.
         np.minimum(np.fmax(columns, self.low[:, None], out=columns), self.high[:, None], out=columns)
-        has_gap = gaps.any(axis=1).tolist()
+        has_gap = np.asarray(gaps.any(axis=1)).tolist()
         for column in self.order.tolist():
             if not (has_gap[column] or column in no_lower):
                 continue
