@@ -75,7 +75,7 @@ class Usage(Record):
         return cls.model_validate(counts | tokens | costs | times)
 
     def __str__(self) -> str:
-        text = f"{self.requests:,} requests were sent, and {self.from_cache:,} answers came from the cache."
+        text = f"Requests sent: {self.requests:,}. Answers from the cache: {self.from_cache:,}."
         if self.prompt_tokens is not None:
             reasoning = f", {self.reasoning_tokens:,} of them for reasoning" if self.reasoning_tokens else ""
             text += f" They took {self.prompt_tokens:,} tokens in and {self.completion_tokens or 0:,} out{reasoning}."

@@ -1,6 +1,7 @@
 """Lays a prior over a cohort: its curves go to the fields, and its labels, units and limits into the schema."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,8 @@ from ...prior import FieldPrior, Prior
 from ...schema import Cohort, Field, Schema
 from ..tables import Table, interpret
 from .prior_curves import ROWS_COMPARED, KnownCells, translate_curve
+
+_IN_BRACKETS = re.compile(r"[(\[](.+?)[)\]]")
 
 
 def prior_by_header(prior: Prior, table: Table) -> dict[str, FieldPrior]:
@@ -39,10 +42,10 @@ def apply_prior(
         said = by_header[header]
         column = KnownCells(field, table.cells[header].gather(known), values[known])
         by_name[field.name] = translate_curve(said, column, notes)
-        if said.label and header.startswith(field.label):
-            field = field.model_copy(update={"label": said.label})
         if field.is_numeric and column.unit_factor() == 1:
             field = _with_unit_and_limits(field, said, column, cohort.schema, notes)
+        if said.label and header.startswith(field.label):
+            field = field.model_copy(update={"label": _with_hints(said.label, header, field)})
         fields[position] = field
     if not any(said.points or said.levels for said in by_name.values()):
         fix = f"Give it points or levels under headers such as {listed(columns.values(), 8)}."
@@ -56,7 +59,7 @@ def on_guessed_units(before: Schema, after: Schema, columns: Mapping[str, str]) 
     guessed = [
         f"{columns[new.name]!r} in {new.unit}"
         for old, new in zip(before.fields, after.fields, strict=True)
-        if new.unit != old.unit and not read_heading(columns[new.name], new).unit
+        if new.unit != old.unit and not _stated_unit(columns[new.name], old)
     ]
     note = f"The table states no unit, so the tools will ask for the prior's: {', '.join(guessed)}."
     return [f"{note} If one is wrong, correct it in the prior and train again."] if guessed else []
@@ -92,6 +95,19 @@ def _on_missing_columns(prior: Prior, table: Table) -> list[str]:
     return notes
 
 
+def _with_hints(label: str, header: str, field: Field) -> str:
+    """What a header says in brackets, such as a unit or the meaning of codes, is no guess, so it stays."""
+    hints = [hint for hint in _IN_BRACKETS.findall(header) if unit_factor(field, hint) != 1]
+    if not hints:
+        return label
+    return f"{_IN_BRACKETS.sub('', label).strip()} ({', '.join(hints)})"
+
+
+def _stated_unit(header: str, field: Field) -> str:
+    """In the header, or in the label that an SPSS, Stata or SAS file gives the column."""
+    return read_heading(header, field).unit or read_heading(field.label, field).unit
+
+
 def _with_unit_and_limits(
     field: Field, said: FieldPrior, column: KnownCells, schema: Schema, notes: list[str]
 ) -> Field:
@@ -123,7 +139,7 @@ def _reads_the_same(guessed: Field, column: KnownCells, schema: Schema) -> bool:
     """A field's unit decides how a table is read, and this one must be neither converted nor refused when scored."""
     if guessed.unit == column.field.unit:
         return True
-    stated = read_heading(column.header, guessed).unit
+    stated = _stated_unit(column.header, guessed)
     if stated and is_unit(guessed.unit) and unit_factor(guessed, stated) != 1:
         return False
     cells = column.cells.head(ROWS_COMPARED)

@@ -1,5 +1,7 @@
 """A prior's keys and levels are the table's own, however the table writes them."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -129,6 +131,27 @@ def test_labels_units_and_limits_reach_the_schema():
         {"Age": AGE | {"label": "Age at entry", "unit": "years", "low": 18, "high": 110}}
     ).cohort.schema.fields[0]
     assert (age.label, age.unit, age.limits) == ("Age at entry", "years", (18, 110))
+
+
+@pytest.mark.parametrize(
+    ("header", "said", "shown"),
+    [
+        ("K (mmol/L)", {"label": "Potassium", "unit": "mmol/L"}, ("Potassium", "mmol/L")),
+        ("K (mmol/L)", {"label": "Potassium", "unit": "mg/dL"}, ("Potassium (mmol/L)", "")),
+        ("K [mmol/L]", {"label": "Potassium"}, ("Potassium (mmol/L)", "")),
+        ("K (at entry)", {"label": "Potassium (latest)"}, ("Potassium (at entry)", "")),
+    ],
+)
+def test_what_a_header_says_in_brackets_outlasts_the_prior_s_label(header, said, shown):
+    field = taken_in({"Age": AGE, header: said}, TABLE.rename({"K": header})).cohort.schema.fields[1]
+    assert (field.label, field.unit) == shown
+
+
+def test_the_unit_in_a_file_s_own_label_comes_before_the_prior_s():
+    table = replace(read_table(TABLE), labels={"K": "Potassium (mmol/L)"})
+    intake = taken_in({"Age": AGE, "K": {"unit": "mg/dL"}}, table)
+    assert not intake.cohort.schema.fields[1].unit
+    assert "is not used" in on_the_prior(intake)
 
 
 def test_two_codes_that_the_tools_cannot_explain_are_told_of():
