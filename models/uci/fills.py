@@ -1,9 +1,10 @@
 """Values that stand in a copy where UCI has none: whether a public copy wrote them, and whether they leak."""
 
+import hashlib
 import json
-import zlib
 from collections import Counter
 from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,14 @@ from ..arrays import Bools, Floats, Ints
 from ..schema import Field
 from .embedded import UCI_TABLE, uci_cohort, uci_schema
 
+_BY_OUTCOME: dict[str, Any] = {
+    "fasting_glucose_high": (False, True),
+    "resting_ecg": ("normal", "normal"),
+    "exercise_angina": (False, True),
+    "st_depression": ((-0.1, 0.4), (0.7, 1.9)),
+    "st_slope": ("up", "flat"),
+}
+"""What the public copies gave the healthy, and the diseased."""
 _FEWEST_OWN_FILLS = 10
 _MOST_OWN_SHARE = 0.25
 _PROOF = 4
@@ -23,17 +32,39 @@ _FEWEST_OF_EACH = 3
 
 
 def is_published(rows: Floats, patients: Ints, filled: Bools) -> Bools:
-    """Which of the filled cells hold just what the 918- and 1,190-row copies wrote in that patient's gap."""
+    """Which of the filled cells seem to hold what the 918- and 1,190-row copies wrote in that patient's gap.
+
+    Their values are not ours to ship. A category follows from the outcome, and a number has a fingerprint of at most
+    three bits, which many numbers share.
+    """
     found = np.zeros(rows.shape, bool)
-    for row, at in np.argwhere(filled).tolist():
-        found[row, at] = zlib.crc32(f"{patients[row]},{at},{rows[row, at] + 0.0:g}".encode()) in _checksums()
+    for row, at in np.argwhere(filled).tolist():  # a row's heart rate comes before its ST depression
+        field = uci_schema().fields[at]
+        patient = int(patients[row])
+        outcome = uci_cohort().outcomes[patient]
+        if not field.is_numeric:
+            found[row, at] = field.decode(rows[row, at]) == _BY_OUTCOME[field.name][outcome]
+        elif field.name != "st_depression":
+            found[row, at] = _has_fingerprint(field, patient, rows[row, at])
+        else:
+            low, high = _BY_OUTCOME[field.name][outcome]
+            rate = uci_schema().names.index("max_heart_rate")
+            # It has so few values that its fingerprint would name one, but for the filled heart rate mixed into it.
+            is_checkable = found[row, rate] or not np.isnan(uci_cohort().rows[patient, rate])
+            is_same = _has_fingerprint(field, patient, rows[row, at], rows[row, rate] if found[row, rate] else 0)
+            found[row, at] = low <= rows[row, at] <= high and (is_same or not is_checkable)
     return found
 
 
+def _has_fingerprint(field: Field, patient: int, *values: float) -> bool:
+    text = ",".join(f"{value + 0.0:g}" for value in (patient, *values))
+    bits = f"{hashlib.sha256(text.encode()).digest()[0]:08b}"
+    return bits.startswith(_fingerprints()[field.name].get(str(patient), "none"))
+
+
 @cache
-def _checksums() -> frozenset[int]:
-    """The values themselves are not ours to ship."""
-    return frozenset(json.loads(UCI_TABLE.with_name("published_fills.json").read_bytes()))
+def _fingerprints() -> dict[str, dict[str, str]]:
+    return json.loads(UCI_TABLE.with_name("fill_fingerprints.json").read_bytes())
 
 
 def is_filled_otherwise(own: Bools, filled: Bools, patients: Ints) -> Bools:

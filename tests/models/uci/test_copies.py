@@ -9,6 +9,7 @@ from heartfuse.models.data import encode_rows, interpret, read_table, take_in
 from heartfuse.models.data.tables import repair_copy
 from heartfuse.models.errors import InputError
 from heartfuse.models.uci import find_copy, uci_cohort, uci_schema
+from heartfuse.models.uci.fills import is_published
 from support import shared_file
 from support.tables import (
     CLEVELAND,
@@ -193,12 +194,27 @@ def test_the_public_copies_fills_are_undone_and_the_user_s_are_not():
     assert not np.isnan(rows_of(filled_as_published(), map="st_slope=LOWER(st_slope)")[:, 10]).any()
 
 
-def test_a_value_typed_over_a_public_copy_s_fill_is_used():
+@pytest.mark.parametrize(("header", "at", "step"), [("RestingBP", 3, 1), ("MaxHR", 7, 1), ("Oldpeak", 9, 0.1)])
+def test_most_values_typed_over_a_public_copy_s_fill_are_used_and_the_row_s_other_fills_are_not(header, at, step):
     table = pl.read_csv(shared_file("data/published/fedesoriano_918.csv"), infer_schema=False)
-    row = int(np.isnan(rows_of(table)[:, 7]).argmax())
-    typed = int(table["MaxHR"][row]) + 1
-    rates = rows_of(edited(table, row, MaxHR=str(typed)))[:, 7]
-    assert (rates[row], np.isnan(rates).sum()) == (typed, np.isnan(UCI.rows[:, 7]).sum() - 1)
+    before = rows_of(table)
+    gaps = np.flatnonzero(np.isnan(before[:, at]) & (table[header] != "0").to_numpy())
+    used = []
+    for rows in np.array_split(gaps, 9):  # few at a time, or the whole field would count as the user's
+        typed = (table[header][rows].cast(float) + step).round(1)
+        after = rows_of(table.with_columns(table[header].clone().scatter(rows, typed.cast(str))))
+        used += list(after[rows, at] == typed.to_numpy())
+        assert np.isnan(after[:, [8, 10]]).sum() == np.isnan(before[:, [8, 10]]).sum()
+    assert np.mean(used) > 0.75
+
+
+def test_a_fill_s_fingerprint_does_not_give_its_value_back():
+    patients = np.flatnonzero(np.isnan(UCI.rows[:, 7]))
+    rates = np.arange(90.0, 171)
+    for patient in patients:
+        rows = np.full((len(rates), 11), np.nan)
+        rows[:, 7] = rates
+        assert is_published(rows, np.full(len(rates), patient), ~np.isnan(rows)).sum() >= 3
 
 
 @pytest.mark.parametrize("factor", [lambda cell: cell.replace(".", ""), lambda cell: f"{10 * float(cell):.0f}"])
