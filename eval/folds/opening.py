@@ -76,7 +76,7 @@ def _split(selection: Selection, bundle: Bundle, workers: Workers) -> HeldOutCoh
 
     training = as_learnt(patients.cohort)
     splitter = _splitter(selection, bundle, training)
-    folds = SplitFolds(training, bundle.card.provenance, splitter, workers)
+    folds = SplitFolds(training, model, splitter, workers)
     identity = model_identity(bundle, training.fingerprint())
     return HeldOutCohort(selection, model, patients, folds, "split", splitter.name, identity, recording)
 

@@ -11,11 +11,13 @@ import numpy as np
 
 from ...models.array_files import DAMAGE, pack_arrays, read_arrays
 from ...models.arrays import Floats, reported
-from ...models.bundle import Bundle, Provenance
+from ...models.bundle import Bundle
 from ...models.extras import explaining_missing_libraries
 from ...models.files import cache_folder, replace_private
+from ...models.guidelines import Findings
 from ...models.progress import Progress, silent
 from ...models.schema import Cohort
+from ...models.scoring import ensembles_rows
 from ...models.splits import Splitter, inseparable
 from ...models.training import FittedFold, FoldCache, Recipe, find_recipe, fit_folds, using_scheduler
 from .learning_curve import LearningCurve, learning_curve
@@ -33,8 +35,11 @@ class Workers:
 class SplitFolds:
     """The folds come from the cache that training shares, and are fitted if it lacks them."""
 
-    def __init__(self, cohort: Cohort, provenance: Provenance, splitter: Splitter, workers: Workers) -> None:
+    def __init__(self, cohort: Cohort, model: Bundle, splitter: Splitter, workers: Workers) -> None:
+        provenance = model.card.provenance
         self.cohort = cohort
+        # The folds learn from the records as they are, and are tested on what the tools would hand them.
+        self._test_rows = ensembles_rows(Findings(model.schema, model.schema.widen(cohort.rows)))
         self._provenance = provenance
         self._splitter = splitter
         self._workers = workers
@@ -50,7 +55,8 @@ class SplitFolds:
     def scores(self) -> FoldScores:
         """They are cached too, because most evaluations then open no bundle."""
         code = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("split.py", "scores.py"))
-        path = self._cache.folder / f"scores_{hashlib.sha256(code).hexdigest()[:8]}.npz"
+        key = hashlib.sha256(code + self._test_rows.tobytes()).hexdigest()
+        path = self._cache.folder / f"scores_{key[:8]}.npz"
         with suppress(*DAMAGE):
             return FoldScores(**read_arrays(path))
         from filelock import FileLock
@@ -79,7 +85,7 @@ class SplitFolds:
         for number, fitted in enumerate(self._fitted):
             fold = fitted.fold
             fold_of[fold.test] = number
-            ensemble[fold.test] = fitted.bundle.ensemble_probability(self.cohort.rows[fold.test])
+            ensemble[fold.test] = fitted.bundle.ensemble_probability(self._test_rows[fold.test])
             inner[number, fold.train] = reported(fitted.inner)
             training[number, fold.train] = True
             for name, probabilities in fitted.rivals.items():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartfuse.eval.folds import in_subset, sample
+from heartfuse.eval.folds import Selection, Workers, hold_out_patients, in_subset, make_cases, sample
 from heartfuse.models.bundle import load_bundle, save_bundle
 from heartfuse.models.errors import InputError
 from heartfuse.models.uci.embedded import UCI_TABLE
@@ -59,10 +59,9 @@ class TestTheEmbeddedPatients:
         summary = as_json("eval", *options)
         card = next(figures for figures in bundle.card.held_out if figures.method == method)
         for metric in ("auc", "brier", "accuracy", "calibration_slope", "calibration_intercept"):
-            # Not exactly, for the card may have been made with other versions of the boosters.
-            assert summary["systems"]["ensemble"][metric]["value"] == pytest.approx(
-                getattr(card, metric), rel=0.01, abs=0.002
-            )
+            # Not exactly: the card takes six patients' ST elevation as recorded, and the boosters may be newer.
+            near = 0.025 if metric.startswith("calibration") else 0.004
+            assert summary["systems"]["ensemble"][metric]["value"] == pytest.approx(getattr(card, metric), abs=near)
         assert (summary["n"], summary["failures"], summary["systems"]["llm"]["auc"]["value"]) == (920, 0, 0.8962)
         assert summary["comparisons"]["fused - ensemble"]["auc"]["low"] > 0
         assert summary["setting"] == "angiography"
@@ -72,6 +71,13 @@ class TestTheEmbeddedPatients:
         assert "model-labelled" in summary["notes"][0]
         sizes = {name: group["n"] for name, group in summary["subgroups"].items()}
         assert {"Sex: female": 194, "Age: under 50": 292, "Hospital: va": 200}.items() <= sizes.items()
+
+    def test_every_patient_has_the_probability_that_the_tools_of_their_fold_give(self):
+        held_out = hold_out_patients(Selection(), Workers())
+        cases = make_cases(held_out, held_out.chosen())
+        for fold, bundle in enumerate(held_out.bundles):
+            here = cases.folds == fold
+            assert cases.served[here].tolist() == bundle.predict(cases.patients.rows[here]).tolist()
 
     def test_cached_folds_need_no_training_library(self):
         as_json("eval")
@@ -208,10 +214,10 @@ def test_damaged_folds_are_fitted_again_and_a_cluster_fits_the_same(small_model,
     small = "--model", small_model, "--folds", 2
     expected = as_json("eval", *small)["systems"]
     monkeypatch.setenv("HEARTFUSE_CACHE", str(tmp_path))
-    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
-        done = run_heartfuse("eval", *small, "--scheduler", cluster.scheduler_address, "--json")
+    addresses = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **addresses) as cluster:
+        assert as_json("eval", *small, "--scheduler", cluster.scheduler_address)["systems"] == expected
         assert cluster.scheduler.n_tasks >= 1
-    assert json.loads(done.stdout)["systems"] == expected
     for path in [*tmp_path.glob("folds/*/scores_*.npz"), *tmp_path.glob("folds/*/fold_1/filler.npz")]:
         path.write_bytes(path.read_bytes()[:50])
     assert as_json("eval", *small)["systems"] == expected
