@@ -10,7 +10,7 @@ from ...models.measures import auc, brier
 from ...models.progress import Progress, silent
 from ...models.record import Record
 from ...models.schema import Cohort
-from ...models.splits import inseparable, k_fold
+from ...models.splits import k_fold
 from ...models.training import Recipe, compare_teaching, run_all
 
 _FOLDS = 5
@@ -50,24 +50,22 @@ class LearningCurve(Record):
 
 
 def learning_curve(cohort: Cohort, recipe: Recipe, seed: int = 0, progress: Progress = silent) -> LearningCurve:
-    """Trains on random sets of each size, and tests each model on the patients outside its set.
+    """Trains on random sets of each size, drawn within the folds of a repeated cross-validation.
 
-    The sets are drawn within the folds of a repeated cross-validation, so even the largest test every patient alike.
+    Every size is tested on the same patients, so that a change from one to the next is not a change of test.
     """
-    units = inseparable(cohort)
     people = np.arange(len(cohort)) if cohort.groups is None else np.unique(cohort.groups, return_inverse=True)[1]
     has_outcome = np.bincount(people, cohort.outcomes) / np.bincount(people) > 0.5
     random = np.random.default_rng(seed)
     folds = [fold for shuffle in range(_SHUFFLES) for fold in k_fold(cohort, _FOLDS, seed + shuffle)]
     orders = [_random_order(np.unique(people[fold.train]), has_outcome, random) for fold in folds]
     sizes = _sizes(min(map(len, orders)), float(has_outcome.mean()))
-    jobs = []
-    for size in sizes:
-        for order in orders:
-            training = np.flatnonzero(np.isin(people, order[:size]))
-            outside = np.flatnonzero(~np.isin(units, units[training]))
-            tested = cohort.take(random.permutation(outside)[:_MOST_TESTED])
-            jobs.append(partial(_fit_and_test, cohort.take(training), tested, recipe, seed))
+    tests = [cohort.take(random.permutation(fold.test)[:_MOST_TESTED]) for fold in folds]
+    jobs = [
+        partial(_fit_and_test, cohort.take(np.flatnonzero(np.isin(people, order[:size]))), tested, recipe, seed)
+        for size in sizes
+        for order, tested in zip(orders, tests, strict=True)
+    ]
     figures = run_all(jobs, "Training for the learning curve", progress)
     points: list[CurvePoint] = []
     for system in figures[0]:

@@ -13,8 +13,9 @@ _LEVEL = 0.01
 
 def learning_curve_figure(curve: LearningCurve) -> Figure:
     method = (
-        f"Each point is the mean over {curve.training_sets} random training sets of that size, each tested on the "
-        "patients outside it. A band holds the middle 80% of those sets."
+        f"Each point is the mean over {curve.training_sets} random training sets of that size. Each set is tested "
+        "on a fifth of the patients, who are outside it and are the same for every size. A band holds the middle 80% "
+        "of those tests, so it is wide where the patients are few."
     )
     numbers = [_as_row(point) for point in curve.points]
     caption = f"{describe_learning_curve(curve)} {method}"
@@ -54,7 +55,8 @@ def _growth(whose: str, points: list[CurvePoint]) -> str:
     )
     reached = f"{whose} AUC is {last.auc.mean:.3f} with {last.patients:,} patients"
     if enough is last:
-        return f"{reached}, and the model is still improving, so more patients are likely to help."
+        fewer = points[-2].patients
+        return f"{reached}. With {fewer:,} its AUC or Brier score was over {_LEVEL} worse, so more patients may help."
     return f"{reached}, and {enough.patients:,} patients come within {_LEVEL} of its AUC and Brier score."
 
 

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -29,6 +31,15 @@ def test_no_person_is_both_trained_on_and_tested():
     curve = learning_curve(cohort, find_recipe("lightgbm"))
     assert [point.patients for point in curve.points] == [25, 50, 80]
     assert np.mean([point.auc.mean for point in curve.points]) < 0.6  # the outcome is chance, unless people are learnt
+
+
+def test_every_size_is_tested_on_the_same_patients(monkeypatch):
+    def by_first_field(training, rows, recipe, seed):
+        return {"untaught": np.nan_to_num(rows[:, 0]) / 200}
+
+    monkeypatch.setattr(sys.modules[learning_curve.__module__], "compare_teaching", by_first_field)
+    curve = learning_curve(take_in(read_table(clinic_table(300)), target="event").cohort, find_recipe("lightgbm"))
+    assert len({point.auc.mean for point in curve.points}) == 1
 
 
 def test_too_few_patients_for_two_sizes_are_refused():
