@@ -44,7 +44,8 @@ _NEXT_CASE = Tool(
 _GIVE_UP = Field(name="give_up", kind="boolean")
 _FINISH = Field(name="finish", kind="boolean")
 _ANSWERS = "answers.json"
-_SAME_EVALUATION = {"source", "models", "design", "setting", "patients_sha256", "prompts_sha256"}
+_SAME_EVALUATION = {"source", "models", "design", "setting", "patients_sha256"}
+_PROMPTS = {"prompts", "prompts_sha256", "tuned_on"}
 
 
 class _AnswersSoFar(Record):
@@ -105,15 +106,20 @@ class CaseServer(Toolbox):
         if _GIVE_UP.encode(arguments.get("give_up")) == 1 and self._open:
             self._record(self._open.number, error="The client gave up on this case.")
         with self._lock:
-            answers = self._answers_so_far()
-            is_over = len(answers) == len(self._positions) or _FINISH.encode(arguments.get("finish")) == 1
+            so_far = self._answers_so_far()
+            case = len(so_far.judgements)
+            is_over = case == len(self._positions) or _FINISH.encode(arguments.get("finish")) == 1
             if is_over and not holds_run(self._folder):
-                self._finish(answers)
-        case = len(answers)
+                self._finish(so_far)
         total = len(self._positions)
         if holds_run(self._folder):
             self._open = None
             task = f"That was the last case. The run is in {self._folder}."
+        elif so_far.manifest.prompts_sha256 != self._manifest.prompts_sha256:
+            raise InputError(
+                f"The prompts have changed since the first {case:,} cases were answered. Ask the user whether to put "
+                "them back, or to finish, which writes the run from those answers."
+            )
         else:
             task = self._open_case(case)
         return answer(Handout(answered=case, cases=total, task=task))
@@ -155,7 +161,7 @@ class CaseServer(Toolbox):
 
     def _record(self, case: int, **said: object) -> None:
         with self._lock:  # and read again, because a client may start the server twice
-            answers = self._answers_so_far()
+            answers = list(self._answers_so_far().judgements)
             if len(answers) == case and not holds_run(self._folder):
                 answers.append(
                     Judgement.model_validate({"case": case, "model": self._answerer, "role": "agent", **said})
@@ -166,14 +172,15 @@ class CaseServer(Toolbox):
                 so_far = _AnswersSoFar(manifest=manifest, judgements=tuple(answers))
                 replace_private(self._folder / _ANSWERS, so_far.model_dump_json().encode())
                 if len(answers) == len(self._positions):
-                    self._finish(answers)
+                    self._finish(so_far)
         self._open = None
 
-    def _finish(self, answers: list[Judgement]) -> None:
+    def _finish(self, so_far: _AnswersSoFar) -> None:
         """Writes the run, and with it the outcomes. No answer is taken after that."""
+        answers = so_far.judgements
         if not answers:
             raise InputError("No case is answered yet, so there is nothing to finish. Call next_case.")
-        manifest = self._manifest
+        manifest = self._manifest.model_copy(update=so_far.manifest.model_dump(include=_PROMPTS))
         if unanswered := len(self._positions) - len(answers):
             not_reached = Exclusion(reason="were not reached before the client stopped", count=unanswered)
             manifest = manifest.model_copy(update={"exclusions": (*manifest.exclusions, not_reached)})
@@ -181,10 +188,16 @@ class CaseServer(Toolbox):
         Evaluation(Run(manifest, cases, answers)).write(self._folder)
         (self._folder / _ANSWERS).unlink(missing_ok=True)
 
-    def _answers_so_far(self) -> list[Judgement]:
+    def _answers_so_far(self) -> _AnswersSoFar:
         path = self._folder / _ANSWERS
         if holds_run(self._folder):
-            stored = load_run(self._folder)
+            run = load_run(self._folder)
+            if run.manifest.heartfuse_run_format < self._manifest.heartfuse_run_format:
+                raise InputError(
+                    f"{self._folder} holds {len(run.judgements):,} answers to an earlier release's prompts and model. "
+                    f"They are kept as a run, which `heartfuse rescore {self._folder}` reports. Name a new folder."
+                )
+            stored = _AnswersSoFar(manifest=run.manifest, judgements=tuple(run.judgements))
         elif path.is_file():
             try:
                 stored = _AnswersSoFar.model_validate_json(path.read_bytes())
@@ -192,7 +205,7 @@ class CaseServer(Toolbox):
                 raise InputError(f"{path} is damaged. Copy it again, or name a new folder.") from None
         else:
             destination(self._folder)
-            return []
+            return _AnswersSoFar(manifest=self._manifest, judgements=())
         if stored.manifest.model_dump(include=_SAME_EVALUATION) != self._manifest.model_dump(include=_SAME_EVALUATION):
-            raise InputError(f"{self._folder} holds a run with other options or prompts. Name a new folder.")
-        return list(stored.judgements)
+            raise InputError(f"{self._folder} holds answers to an evaluation with other options. Name a new folder.")
+        return stored

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -12,7 +13,7 @@ from heartfuse.models.scoring import FusionRule
 from heartfuse.prompts import Templates
 from support import heartfuse_command
 from support.endpoint import fields_in
-from support.evaluating import as_json, heartfuse, read_csv, write_csv
+from support.evaluating import FORMAT_1_RUN, as_json, heartfuse, read_csv, write_csv
 
 
 @pytest.fixture
@@ -82,6 +83,27 @@ def test_a_client_that_stops_early_gets_a_run_of_its_answers_and_no_further_case
     run = load_run(tmp_path / "r")
     assert (len(run.cases), run.manifest.exclusions[-1].count) == (2, 3)
     assert not (tmp_path / "r" / "answers.json").exists()
+
+
+def test_answers_outlast_a_change_of_prompt_and_are_never_mixed_with_later_ones(tmp_path):
+    held_out = hold_out_patients(Selection(test="tehran", limit=5), Workers())
+    server = CaseServer(held_out, Templates(), tmp_path / "r", "me")
+    for arguments in ({}, {"give_up": True}):
+        server.call("next_case", arguments)
+    (tmp_path / "edited").mkdir()
+    (tmp_path / "edited" / "assess_patient.j2").write_text("Judge: {{ note }}")
+    server = CaseServer(held_out, Templates(tmp_path / "edited"), tmp_path / "r", "me")
+    assert "prompts have changed" in server.call("next_case", {}).content[0].text
+    assert server.call("next_case", {"finish": True}).structured_content["answered"] == 1
+    assert load_run(tmp_path / "r").manifest.prompts == Templates().texts()
+
+
+def test_an_earlier_release_s_answers_are_kept_and_the_refusal_says_how_to_see_them(tmp_path):
+    stored = shutil.copytree(FORMAT_1_RUN, tmp_path / "r")
+    held_out = hold_out_patients(Selection(test="tehran", limit=5), Workers())
+    with pytest.raises(InputError, match=r"48 answers.*heartfuse rescore"):
+        CaseServer(held_out, Templates(), stored, "me")
+    assert len(load_run(stored).judgements) == 48
 
 
 @pytest.mark.anyio
