@@ -34,8 +34,8 @@ class Predicted:
     """A probability of this or more is a positive call."""
     people: Ints | None = None
     """Rows with the same number belong together, and count as one observation in every interval."""
-    trusts_few_cases: bool = False
-    """Every figure is given as usual, however few the cases. Runs that were stored with such figures keep them."""
+    withholds_nothing: bool = False
+    """A figure is given even if it rests on few cases or on clipping. Runs that were stored with such keep them."""
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -54,10 +54,10 @@ class Predicted:
         """How many people have the rarer of the two outcomes."""
         if self.people is None:
             return int(np.bincount(self.is_ill, minlength=2).min())
-        return int(min(np.count_nonzero(np.bincount(self.people[group])) for group in (self.is_ill, ~self.is_ill)))
+        return int(min(np.count_nonzero(np.bincount(self.people, group)) for group in (self.is_ill, ~self.is_ill)))
 
     def has_too_few(self, fewest: int) -> bool:
-        return fewest > 0 and not self.trusts_few_cases and self.rarer_outcome < fewest
+        return fewest > 0 and not self.withholds_nothing and self.rarer_outcome < fewest
 
     @property
     def threshold_odds(self) -> float:
@@ -67,15 +67,16 @@ class Predicted:
     @cached_property
     def calls(self) -> Bools:
         """Who is called positive. A failure is the wrong call, so that failing never pays."""
-        return np.where(np.isnan(self.probabilities), ~self.is_ill, self.probabilities >= self.threshold)
+        return (self.probabilities >= self.threshold) | (np.isnan(self.probabilities) & ~self.is_ill)
 
     def take(self, chosen: Ints | Bools) -> "Predicted":
-        people = None if self.people is None else self.people[chosen]
-        return replace(self, outcomes=self.outcomes[chosen], probabilities=self.probabilities[chosen], people=people)
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen  # three masks would cost several times more
+        people = None if self.people is None else self.people[rows]
+        return replace(self, outcomes=self.outcomes[rows], probabilities=self.probabilities[rows], people=people)
 
     def by_person(self, influence: Floats) -> Floats:
         """The rows' influences, added up for each person."""
-        return influence if self.people is None else np.bincount(self.people, influence).astype(float)
+        return influence if self.people is None else np.bincount(self.people, influence).astype(float, copy=False)
 
 
 class Measured(NamedTuple):
@@ -115,7 +116,7 @@ def confusion(predicted: Predicted) -> Ints:
 def share(parts: Floats | Bools, wholes: Floats | Bools | None = None) -> Measured:
     """The sum of the parts over the sum of the wholes, which by default are all the patients."""
     if wholes is None:
-        wholes = np.ones(len(parts))
+        return mean(parts)._replace(trials=len(parts))
     total = float(wholes.sum())
     if not total:
         return _undefined(len(parts))
@@ -123,8 +124,11 @@ def share(parts: Floats | Bools, wholes: Floats | Bools | None = None) -> Measur
     return Measured(value, (parts - value * wholes) / total, total)
 
 
-def mean(values: Floats) -> Measured:
-    return share(values)._replace(trials=None)
+def mean(values: Floats | Bools) -> Measured:
+    if not len(values):
+        return _undefined(0)
+    value = float(values.mean())
+    return Measured(value, (values - value) / len(values))
 
 
 def auc(predicted: Predicted) -> Measured:
@@ -159,12 +163,12 @@ def observed_over_expected(predicted: Predicted) -> Measured:
 
 
 def calibration_slope(predicted: Predicted) -> Measured:
-    fitted = fit_slope(predicted.outcomes, predicted.filled)
+    fitted = fit_slope(predicted.outcomes, predicted.filled, may_clip=predicted.withholds_nothing)
     return Measured(fitted.value, fitted.influence) if fitted else _undefined(len(predicted))
 
 
 def calibration_intercept(predicted: Predicted) -> Measured:
-    fitted = fit_intercept(predicted.outcomes, predicted.filled)
+    fitted = fit_intercept(predicted.outcomes, predicted.filled, may_clip=predicted.withholds_nothing)
     return Measured(fitted.value, fitted.influence) if fitted else _undefined(len(predicted))
 
 
@@ -203,7 +207,8 @@ def f1(predicted: Predicted) -> Measured:
 
 def net_benefit(predicted: Predicted) -> Measured:
     """True positives less false ones at the threshold's odds, for each patient."""
-    return mean(np.where(predicted.is_ill, 1, -predicted.threshold_odds) * predicted.calls)
+    calls = predicted.calls
+    return mean((calls & predicted.is_ill) - predicted.threshold_odds * (calls & ~predicted.is_ill))
 
 
 def tests_avoided(predicted: Predicted) -> Measured:

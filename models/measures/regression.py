@@ -16,14 +16,14 @@ class Coefficient(NamedTuple):
     """Each patient's; their squares add up to its variance."""
 
 
-def fit_slope(outcomes: Ints, probabilities: Floats) -> Coefficient | None:
+def fit_slope(outcomes: Ints, probabilities: Floats, *, may_clip: bool = False) -> Coefficient | None:
     """1 is ideal; below 1 the predictions are too extreme. None where they are all alike or all right.
 
     A probability of 0 or 1 has no log-odds until it is clipped, so a slope that depends on such patients is None too.
     """
     slope = _slope(outcomes, probabilities)
     has_log_odds = (probabilities > 0) & (probabilities < 1)
-    if slope is None or has_log_odds.all():
+    if slope is None or may_clip or has_log_odds.all():
         return slope
     unclipped = _slope(outcomes[has_log_odds], probabilities[has_log_odds])
     if unclipped is None or abs(unclipped.value - slope.value) > _LARGEST_EFFECT_OF_CLIPPING:
@@ -36,14 +36,14 @@ def _slope(outcomes: Ints, probabilities: Floats) -> Coefficient | None:
     return fitted[0] if fitted else None
 
 
-def fit_intercept(outcomes: Ints, probabilities: Floats) -> Coefficient | None:
+def fit_intercept(outcomes: Ints, probabilities: Floats, *, may_clip: bool = False) -> Coefficient | None:
     """With the slope held at 1. 0 is ideal; above 0 the predictions are too low.
 
     It is the shift that makes the expected cases equal those observed. No shift moves a probability of 0 or 1, so it
     is None where the other patients cannot make up the difference.
     """
     left_to_explain = outcomes.sum() - (probabilities >= 1).sum()
-    if not 0 < left_to_explain < ((probabilities > 0) & (probabilities < 1)).sum():
+    if not may_clip and not 0 < left_to_explain < ((probabilities > 0) & (probabilities < 1)).sum():
         return None
     fitted = fit_logistic(outcomes, np.ones((1, len(outcomes))), logit(probabilities))
     return fitted[0] if fitted else None

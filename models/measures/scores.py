@@ -28,4 +28,5 @@ def brier(outcomes: Ints | Bools, probabilities: Floats) -> float:
 
 def log_loss(log_odds: Floats, outcomes: Ints | Floats) -> float:
     """Summed over the patients."""
-    return float((np.logaddexp(0, log_odds) - outcomes * log_odds).sum())
+    softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))  # np.logaddexp takes several times longer
+    return float((softplus - outcomes * log_odds).sum())

@@ -120,3 +120,10 @@ def test_any_predictions_give_an_ordered_interval_or_none(patients, threshold):
 def test_the_curves_count_every_patient_as_the_metrics_do(patients):
     predicted = Predicted(*map(np.array, zip(*patients, strict=True)))
     assert np.sum(spread(predicted)) == sum(group.patients for group in calibration_groups(predicted)) == len(patients)
+
+
+def test_a_stored_run_keeps_a_slope_that_came_from_clipping():
+    votes = simulated(200, seed=0)[0]
+    votes = replace(votes, probabilities=votes.probabilities.round())
+    assert estimate("calibration_slope", votes).value is None
+    assert 0 < estimate("calibration_slope", replace(votes, withholds_nothing=True)).value < 0.2
