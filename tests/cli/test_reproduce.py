@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 
 import pytest
 
+from heartfuse.models.errors import InputError
 from support import need_module, run_heartfuse, shared_file
 from support.cohorts import clinic_table
 from support.endpoint import refuses, says, serving
@@ -120,22 +121,26 @@ def test_a_refused_key_stops_the_run_before_the_training(reproduce):
 
 
 def test_the_other_papers_ask_no_language_model(reproduce):
-    with serving() as endpoint:
-        done = reproduce("hycard-net", "--llm", "any", "--base-url", endpoint.url, through=run_heartfuse)
-    assert (done.returncode, "no language-model rows" in done.stderr, endpoint.requests) == (1, True, [])
+    with serving() as endpoint, pytest.raises(InputError, match="no language-model rows"):
+        reproduce("hycard-net", "--llm", "any", "--base-url", endpoint.url)
+    assert not endpoint.requests
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["another-paper"], "hycard-net"),
-        (["voting-fusion", "--patients=20"], "Raise --patients"),
+        (["voting-fusion", "--patients=20"], "Raise `patients=`"),
         (["voting-fusion", "--target=absent"], "There is no column 'absent'"),
     ],
 )
 def test_a_request_that_cannot_be_met_names_its_cause(reproduce, arguments, message):
-    done = reproduce(*arguments, through=run_heartfuse)
-    assert (done.returncode != 0, message in done.stderr) == (True, True), done.stderr
+    with pytest.raises(InputError, match=message):
+        reproduce(*arguments)
+
+
+def test_an_unknown_paper_is_refused_with_the_names_of_the_known_ones(reproduce):
+    done = reproduce("another-paper")
+    assert (done.exit_code, "hycard-net" in done.stderr) == (2, True)
 
 
 def test_a_column_is_said_to_give_the_outcome_away_where_one_does():

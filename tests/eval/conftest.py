@@ -24,6 +24,7 @@ def cache(tmp_path_factory, shared_folds, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     (folder / "folds").symlink_to(shared_folds)
     monkeypatch.setenv("HEARTFUSE_CACHE", str(folder))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # each worker would import the learners again
     monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
     for variable in [
         "OPENAI_BASE_URL",
