@@ -60,9 +60,16 @@ def without_asking(held_out: HeldOutCohort, prompting: Prompting) -> Run:
         if prompting.gate:
             raise InputError("`gate=True` needs a language model to ask. Name one with `llm=`.")
         return Run(describe_run(held_out, "none"), make_cases(held_out, held_out.chosen()))
-    held_out = held_out.without("had no judgement", np.isnan(recording.probabilities))
+    is_unjudged = np.isnan(recording.probabilities)
+    patients = replace(held_out.patients, reading_notes=[*recording.reading_notes, *held_out.patients.reading_notes])
+    held_out = replace(held_out, patients=patients).without("had no judgement", is_unjudged)
     chosen = held_out.chosen()
     notes = [recording.caveat] if recording.caveat else []
+    if is_unjudged.any():
+        notes.append(
+            f"The language model had not judged {is_unjudged.sum():,} of {len(is_unjudged):,} patients. They were left "
+            "out of every system's figures, and may differ from the rest."
+        )
     manifest = describe_run(held_out, recording.source, notes=notes, models={recording.model: None}, method=prompting)
     return Run(manifest, make_cases(held_out, chosen), as_judgements(recording.take(chosen)))
 

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..models.errors import InputError
+from ..models.files import runs_folder
 from .analysis import ScoredRun, compare_runs, pair_runs
 from .keywords import Names
 from .options import as_list
 from .report import comparison_files
 from .results import BaseEvaluation, ComparedRuns, Evaluation, NotesEvaluation
-from .runs import find_run, load_run, save_comparison
+from .runs import Manifest, find_run, load_run, save_comparison
 
 AnyRun = Evaluation | NotesEvaluation | str | Path
 """A run in memory, its folder, or its name in the data folder."""
@@ -24,7 +25,8 @@ def compare(*runs: Runs, system: Names | None = None, label: Names = (), out: st
             label.
         system: The systems to show, such as "llm" or "fitted". "LABEL:llm" names a system of one run alone. By
             default each run shows its own answer: "fused" if it has a language model, and otherwise "served".
-        label: A name for each run, in order. By default, the label that it was evaluated with, or its folder's name.
+        label: A name for each run, in order. By default, the label that it was evaluated with, or the folder that
+            you named for it, or else what it tested.
         out: A folder for the comparison's page, figures and tables. Without it, nothing is written.
     """
     given = _one_by_one(runs)
@@ -36,7 +38,7 @@ def compare(*runs: Runs, system: Names | None = None, label: Names = (), out: st
     labelled: dict[str, ScoredRun] = {}
     for number, (key, run) in enumerate(given, 1):
         scored = _scored(run)
-        name = labels[number - 1] if labels else key or scored.manifest.label or _folder_name(run) or f"run {number}"
+        name = labels[number - 1] if labels else key or _usual_name(run, scored.manifest) or f"run {number}"
         labelled[f"{name} ({number})" if name in labelled else name] = scored
     pairing = pair_runs(labelled)
     comparison = compare_runs(pairing, as_list(system))
@@ -55,9 +57,17 @@ def _one_by_one(given: Sequence[Runs]) -> list[tuple[str | None, AnyRun]]:
     return found
 
 
-def _folder_name(run: AnyRun) -> str | None:
-    folder = run.folder if isinstance(run, BaseEvaluation) else Path(run)
-    return folder.resolve().name if folder else None
+def _usual_name(run: AnyRun, manifest: Manifest) -> str | None:
+    """Its label, or the folder that the user chose, or what it tested. The data folder names runs by the time."""
+    if manifest.label:
+        return manifest.label
+    folder = run.folder if isinstance(run, BaseEvaluation) else find_run(run)
+    if folder is None:
+        return None
+    if folder.resolve().parent != runs_folder(create=False).resolve():
+        return folder.resolve().name
+    model = manifest.design.model
+    return f"{manifest.title} ({model.name})" if model else manifest.title
 
 
 def _as_run(given: object) -> AnyRun:

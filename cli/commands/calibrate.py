@@ -83,7 +83,11 @@ def command(
     else:
         _print_figures(updated, expected_before)
     if other := better_setting(bundle, intake.cohort):
-        messages.print(f"Before any update, the {other} setting fits these patients better. Try --setting {other}.")
+        seen = "had already been chosen for invasive angiography" if other == "angiography" else "were seen in a clinic"
+        messages.print(
+            f"Before any update, the {other} setting fits these patients better. The advice follows the setting, so "
+            f"use --setting {other} only if they {seen}."
+        )
     messages.print(f"Wrote {out}. Pass it to any command as --model.")
     if examples:
         messages.print("The bundle holds the patients' rows as examples: guard it like the table.")

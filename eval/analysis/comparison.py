@@ -17,7 +17,7 @@ from .summarising import caveats, is_incomplete
 from .summary import Differences, pair_name
 from .system_names import system_names
 from .systems import MAIN_SYSTEMS
-from .wording import standing
+from .wording import joined, standing
 
 _MOST_PAIRS_IN_WORDS = 3
 """With more, the conclusion sets each run against the first alone."""
@@ -152,7 +152,7 @@ def _conclusion(
     pairing: Pairing, compared: Mapping[str, Compared], pairs: Mapping[tuple[str, str], Differences]
 ) -> str:
     if incomplete := [label for label, run in pairing.runs.items() if is_incomplete(run)]:
-        return f"Too many answers are missing in {' and '.join(incomplete)} to say which run is better."
+        return f"Too many answers are missing in {joined(incomplete)} to say which run is better."
     sentences: list[str] = []
     for label, run in pairing.runs.items():
         faithfulness = measure_faithfulness(run.run.judgements)
@@ -219,9 +219,9 @@ def _notes(pairing: Pairing) -> list[str]:
     notes: list[str] = []
     for note in dict.fromkeys(note for run in runs for note in caveats(run.manifest)):
         labels = [label for label, run in pairing.runs.items() if note in caveats(run.manifest)]
-        notes.append(note if len(labels) == len(runs) else f"{' and '.join(labels)}: {note}")
+        notes.append(note if len(labels) == len(runs) else f"{joined(labels)}: {note}")
     if len(next(iter(pairing.shared.values()))) < max(len(run.patients) for run in runs):
-        sizes = " and ".join(f"{len(run.patients):,}" for run in runs)
+        sizes = joined([f"{len(run.patients):,}" for run in runs])
         notes.append(f"The runs have {sizes} patients; only those in all of them count.")
     for label, run in pairing.runs.items():
         if failures := sum(map(bool, run.errors)):
@@ -253,6 +253,7 @@ def _settings(manifest: Manifest) -> dict[str, object]:
         "context": ", ".join(manifest.design.context),
         "model": manifest.model_sha256[:8],
         "setting": manifest.setting,
+        "release": manifest.heartfuse,
         **manifest.method.model_dump(),
     }
     if manifest.chat and not manifest.sent:

@@ -9,6 +9,7 @@ from .wording import in_full, in_parts, joined, percent, standing
 _NOTABLE_RATIO = 1.1
 """Observed against expected must differ by this factor, as well as beyond chance, to be called too high or too low."""
 _NOTABLE_SLOPE = 1.25
+_NEARLY_PERFECT_AUC = 0.99
 
 
 def alarms(summary: Summary) -> list[str]:
@@ -24,6 +25,13 @@ def alarms(summary: Summary) -> list[str]:
             f"{summary.faithfulness.headline} The fused figures rest on those calls, and not on the patients as "
             "recorded."
         )
+    if summary.fusion_beats.get("llm") is not None:
+        auc = summary.systems["llm"]["auc"]
+        if (auc.value or 0) >= _NEARLY_PERFECT_AUC:
+            sentences.append(
+                f"The language model is nearly perfect, with an AUC of {in_full(auc)}. Check that it saw neither the "
+                "outcome nor anything that was known only with it."
+            )
     return sentences
 
 
@@ -46,7 +54,7 @@ def headline(summary: Summary) -> list[str]:
         for name, beats in summary.fusion_beats.items()
         if beats is not None
     ]
-    return [f"{_answer(summary.fusion_beats, called)} {_which_fusion(summary)}", *tests]
+    return [f"{_answer(summary, called)} {_which_fusion(summary)}", *tests]
 
 
 def other_findings(summary: Summary) -> list[str]:
@@ -64,25 +72,57 @@ def other_findings(summary: Summary) -> list[str]:
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def _answer(beats: Mapping[str, bool | None], called: Mapping[str, str]) -> str:
+def _answer(summary: Summary, called: Mapping[str, str]) -> str:
+    beats = summary.fusion_beats
     if None in beats.values():
         return f"Whether fusion helps cannot be tested: that takes {FEWEST_FOR_A_TEST} patients with each outcome."
     beaten = [called[name] for name in beats if beats[name]]
-    unbeaten = [called[name] for name in beats if not beats[name]]
+    lost_to = [called[name] for name in beats if _loses_to(summary, name)]
+    level = [called[name] for name in beats if called[name] not in (*beaten, *lost_to)]
+    failures = [f"lost to {joined(lost_to)}"] if lost_to else []
+    if level:
+        failures.append(f"was not shown to beat {joined(level, 'or')}")
     if not beaten:
-        return f"Fusion was not shown to beat {joined(unbeaten, 'or')}."
-    if not unbeaten:
+        return f"Fusion {', and '.join(failures)}."
+    if not failures:
         return f"Fusion beat {joined(beaten)}."
-    return f"Fusion beat {joined(beaten)}, but was not shown to beat {joined(unbeaten, 'or')}."
+    return f"Fusion beat {joined(beaten)}, but {' and '.join(failures)}."
+
+
+def _loses_to(summary: Summary, name: str) -> bool:
+    """A rule that follows one part alone differs from it only in the folds, and not as it would be served."""
+    gain = summary.comparisons[pair_name("fitted", name)]["auc"]
+    return gain.is_beyond_chance and (gain.value or 0) < 0 and name != _only_part(summary)
+
+
+def _only_part(summary: Summary) -> str | None:
+    """The system that has all the weight in the rule that would be served, if one has."""
+    weight = summary.weight
+    if weight and not weight.fitted and not weight.findings_weight:
+        return summary.roles.served
+    if weight and weight.fitted == 1 and "llm_from_fields" not in summary.systems:
+        return "llm"
+    return None
 
 
 def _which_fusion(summary: Summary) -> str:
     auc = summary.systems["fitted"]["auc"]
     text = "That is for the fitted fusion, which “heartfuse serve --run” serves"
     text += "." if auc.value is None else f", judged by its AUC of {in_full(auc)}."
-    weight = summary.weight
-    if weight and not weight.fitted and not weight.findings_weight:
+    only_part = _only_part(summary)
+    if only_part == "llm":
+        return (
+            f"{text} The language model earned all the weight in it, so it only recalibrates and bounds that "
+            "judgement. Each fold does that a little differently, which can lower the pooled AUC."
+        )
+    if only_part and summary.weight:
         text += " The language model earned no weight in it, so it would serve the model's own probability."
+        by_fold = summary.weight.by_fold
+        if any(by_fold):
+            text += (
+                f" It did earn some in {sum(map(bool, by_fold))} of the {len(by_fold)} folds that test the rule, so "
+                "these figures are not quite the model's."
+            )
     return text
 
 
@@ -137,14 +177,16 @@ def _performance(summary: Summary) -> str:
 def _remedy(summary: Summary) -> str:
     metrics = summary.systems[summary.roles.served]
     other = summary.other_setting
+    sentences: list[str] = []
     if other and other.fits_better:
-        return (
+        sentences.append(
             f"The {other.setting} setting would fit these patients better: it predicts {percent(other.expected.value)}"
-            f", with a Brier score of {in_parts(other.brier).value} against {in_parts(metrics['brier']).value}."
+            f", with a Brier score of {in_parts(other.brier).value} against {in_parts(metrics['brier']).value}. Use it "
+            "only if that is where they were seen, since the advice follows the setting."
         )
     if summary.is_outside_test and _side_of_one(metrics["observed_over_expected"], _NOTABLE_RATIO):
-        return "The command “heartfuse calibrate” can adjust it for this site."
-    return ""
+        sentences.append("The command “heartfuse calibrate” can adjust the model for this site.")
+    return " ".join(sentences)
 
 
 def _against_others(summary: Summary) -> list[str]:

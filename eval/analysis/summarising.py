@@ -8,7 +8,7 @@ import numpy as np
 from ...models.arrays import Bools, reported
 from ...models.guidelines import CATEGORIES, category_positions
 from ...models.measures import estimate, estimates, paired_difference
-from ...models.schema import Outcome, spelling_key
+from ...models.schema import Outcome, embedded_schema
 from ...models.scoring import VERDICTS
 from ..runs import Manifest
 from ..strategies import Judgement
@@ -55,7 +55,7 @@ def summarise(scored: ScoredRun) -> Summary:
     groups = scored.patients.subgroups()
     comparisons = _comparisons(scored)
     summary = Summary(
-        title=_title(manifest),
+        title=manifest.title,
         split=manifest.split,
         is_outside_test=manifest.is_outside_test,
         refits_site=manifest.refits_site,
@@ -114,21 +114,9 @@ def caveats(manifest: Manifest) -> tuple[str, ...]:
     return tuple(dict.fromkeys([credit, *manifest.notes])) if credit else manifest.notes
 
 
-def _title(manifest: Manifest) -> str:
-    if manifest.label:
-        return manifest.label
-    models = ", ".join(manifest.models)
-    if manifest.source == "none":
-        return "The model alone"
-    title = f"{manifest.method.strategy} with {models}" if manifest.source == "endpoint" else f"The model and {models}"
-    return f"{title}, gated" if manifest.method.gate else title
-
-
 def _outcome_in_words(outcome: Outcome) -> str:
-    """An inferred schema has only a column's header for a label, which does not read as the name of a disease."""
-    if spelling_key(outcome.label) == spelling_key(outcome.name):
-        return f"the outcome ({outcome.label})"
-    return outcome.label
+    """It follows "have". A user's label may be a header, or "death within a year", which does not read well there."""
+    return outcome.label if outcome.label == embedded_schema().outcome.label else f"the outcome ({outcome.label})"
 
 
 def _comparisons(scored: ScoredRun, among: Bools | bool = True) -> dict[str, Differences]:

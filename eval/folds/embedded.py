@@ -28,6 +28,8 @@ class Recording:
     from_fields: Floats | None = None
     reasoning: Sequence[str | None] | None = None
     caveat: str = ""
+    reading_notes: Sequence[str] = ()
+    """The lines that did not join."""
     model: str = RECORDED_MODEL
     source: Literal["recorded", "file"] = "recorded"
     """Whether it ships with heartfuse, or is the user's."""

@@ -120,16 +120,12 @@ class UserTable:
         if self._judgements is None:
             return None
         said = self._judgements.of(self._whole).take(self.intake.rows)
-        is_unjudged = np.isnan(said.probabilities)
-        if is_unjudged.all():
+        if np.isnan(said.probabilities).all():
             raise InputError(
                 f"`judgements=` has no probability for any patient in {self.name}. Check that it holds some, and that "
                 "`id=` names a column with the same ids in both."
             )
-        notes = self._judgements.notes()
-        if is_unjudged.any():
-            notes.append("A patient with no judgement is left out of every system's figures.")
-        return Recording(*said, caveat=" ".join(notes), model=self._judgements.name, source="file")
+        return Recording(*said, reading_notes=self._judgements.notes(), model=self._judgements.name, source="file")
 
     def _as_context(self, columns: pl.DataFrame) -> list[dict[str, str]]:
         if not columns.width:

@@ -34,6 +34,17 @@ _STATISTICS = (
     "patients, and not the fitting of the model."
 )
 _SHRINKAGE = "The language model's log-odds were given an intercept and a slope, shrunk towards 0 and 1."
+_STEPS = {
+    "clinic": (
+        "In this setting the probability starts from the risk-factor-weighted clinical likelihood of the ESC 2024 "
+        "guideline. The ensemble contributes only the evidence of blood pressure, blood tests, the resting ECG and the "
+        "exercise test. Imaging counts by published likelihood ratios."
+    ),
+    "angiography": (
+        "In this setting the probability starts from the ensemble's. Risk factors and a calcium score count by the "
+        "CAD Consortium's weights, and imaging by published likelihood ratios."
+    ),
+}
 _STRATEGIES = {
     "zero-shot": "the language model judged each patient alone, with no examples",
     "few-shot": "the language model judged each patient after some solved examples",
@@ -121,9 +132,8 @@ def _patients(manifest: Manifest, summary: Summary) -> list[str]:
         sentences.append(f"They were a stratified sample of at most {selection.limit:,}, with seed {selection.seed}.")
     if summary.complete_cases.n == summary.n:
         return [*sentences, "None had a gap in the fields that were recorded."]
-    sentences.append(
-        f"{summary.n - summary.complete_cases.n:,} had a gap in some field, and were scored from their other fields."
-    )
+    with_gaps = summary.n - summary.complete_cases.n
+    sentences.append(f"Of these, {with_gaps:,} had a gap in some field, and were scored from their other fields.")
     if summary.complete_cases.systems:
         sentences.append(f"The analysis was repeated in the {summary.complete_cases.n:,} patients with no gaps.")
     return sentences
@@ -158,11 +168,19 @@ def _training(manifest: Manifest) -> list[str]:
     if training is None:
         return []
     learners = joined([_LEARNERS.get(name, name.replace("_", " ")) for name in training.learners])
-    sentences = [f"Its learners were {learners}, trained on {training.patients:,} patients."]
+    for_a_fold = " for each held-out part, on average" if manifest.validation == "split" else ""
+    sentences = [f"Its ensemble's learners were {learners}, trained on {training.patients:,} patients{for_a_fold}."]
     if training.prior_credit:
         sentences.append(
             "They were taught by a prior: a risk score written from the descriptions of the columns, which the "
             f"training patients then corrected. {training.prior_credit}"
+        )
+    if manifest.setting:
+        sentences.append(_STEPS[manifest.setting])
+    if site := training.site:
+        sentences.append(
+            f"Before imaging, its log-odds were recalibrated on {site.patients:,} patients of one site, with an "
+            f"intercept of {site.intercept:z.2f} and a slope of {site.slope:.2f}."
         )
     return sentences
 
@@ -199,8 +217,9 @@ def _language_models(run: Run, summary: Summary) -> list[str]:
         )
     if missing := max(summary.unanswered - summary.withheld, 0):
         sentences.append(f"It failed for {missing:,} patients, which counted as a wrong call and a probability of 0.5.")
-    sentences.append("Fusion went on without a missing answer." if summary.unanswered else "No answer was missing.")
-    return sentences
+    if summary.unanswered:
+        return [*sentences, "Fusion used the answers that there were, and with none gave the model's own probability."]
+    return [*sentences, "No answer was missing for a tested patient."]
 
 
 def _how_they_were_asked(run: Run, summary: Summary) -> list[str]:
@@ -256,13 +275,13 @@ def _fusion(manifest: Manifest, summary: Summary) -> list[str]:
         "Fusion is a weighted mean of the model's log-odds and the language model's, which are bounded so that a "
         "claim of certainty cannot overrule the model."
     ]
+    if summary.titles["fused"] == DEFAULT_FUSION:
+        sentences.append("The default fusion gives the two equal weight.")
     if "llm_from_fields" in summary.systems:
         sentences.append(
             "The language model gave one probability from the model's fields and one from everything that it saw. "
             "The first was pooled, and the weighted difference between the two was then added."
         )
-    if summary.titles["fused"] == DEFAULT_FUSION:
-        sentences.append("The default fusion gives the two equal weight.")
     return [
         *sentences,
         "In the fitted fusion, the language model's weight stayed at 0 unless a one-sided score test at the 1% level "

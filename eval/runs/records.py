@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ...models.arrays import Floats
+from ...models.bundle import Site
 from ...models.errors import InputError
 from ...models.record import Record
 from ...models.schema import Schema
@@ -39,6 +40,8 @@ class Training(Record):
     """As its card would word them, such as that the cohort is too small for its fields."""
     prior_credit: str | None = None
     """Who wrote the prior that taught it."""
+    site: Site | None = None
+    """Its update for a site, as fitted on all of that site's patients."""
 
     @classmethod
     def of(cls, held_out: HeldOutCohort) -> "Training":
@@ -56,6 +59,7 @@ class Training(Record):
             patients=patients,
             limits=limits,
             prior_credit=prior.credit if prior else None,
+            site=card.site.model_copy(update={"tally": None}) if card.site else None,
         )
 
 
@@ -101,6 +105,17 @@ class Manifest(Record):
     """For the verdict: each fold's, or one pair for all."""
     cohort_schema: Schema
     sha256: dict[str, str] = {}  # noqa: RUF012
+
+    @property
+    def title(self) -> str:
+        """The user's label, or else what was tested."""
+        if self.label:
+            return self.label
+        if self.source == "none":
+            return "The model alone"
+        models = ", ".join(self.models)
+        title = f"{self.method.strategy} with {models}" if self.source == "endpoint" else f"The model and {models}"
+        return f"{title}, gated" if self.method.gate else title
 
     @property
     def is_outside_test(self) -> bool:

@@ -66,8 +66,16 @@ def test_rows_that_do_not_join_are_counted_and_named_by_their_lines(tmp_path):
     evaluation = evaluate(test=table, judgements=write_csv(tmp_path / "gpt.csv", said), id="MRN")
     assert (evaluation.summary.n, evaluation.summary.failures) == (77, 0)
     assert [(each.reason, each.count) for each in evaluation.run.manifest.exclusions] == [("had no judgement", 3)]
-    assert "3 rows of the table: lines 2, 3, 81" in evaluation.summary.notes[0]
-    assert "1 row of gpt.csv: line 80" in evaluation.summary.notes[0]
+    assert "3 rows of the table: lines 2, 3, 81" in evaluation.summary.reading_notes[0]
+    assert "1 row of gpt.csv: line 80" in evaluation.summary.reading_notes[1]
+    methods = evaluation.files()["methods.txt"].decode()
+    assert "had not judged 3 of 80 patients" in methods
+    assert "line 80" not in methods
+
+
+def test_judgements_that_copy_the_outcome_are_doubted_first():
+    summary = evaluate(test=TABLE.with_columns(said=0.1 + 0.8 * pl.col("disease")), judgements="said").summary
+    assert summary.conclusion.startswith("The language model is nearly perfect")
 
 
 def test_a_column_gives_the_same_figures_as_a_file():

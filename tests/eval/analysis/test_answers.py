@@ -9,9 +9,11 @@ import polars as pl
 import pytest
 
 from heartfuse.eval import compare, evaluate, rescore
+from heartfuse.eval.analysis.conclusion import headline
 from heartfuse.eval.strategies import BUILT_IN
 from heartfuse.models.arrays import sigmoid
 from heartfuse.models.errors import InputError
+from heartfuse.models.measures import Difference
 from support import need_module
 from support.endpoint import patient_text, rule_of_thumb, says, turn
 from support.evaluating import heartfuse
@@ -53,6 +55,23 @@ def test_a_useless_model_earns_nothing_and_does_worse_than_testing_everyone(runs
     assert "was not shown to beat the model" in summary.conclusion
     assert "earned no weight" in summary.conclusion
     assert "Language model" in summary.conclusion.partition("Worse than testing everyone")[2]
+
+
+def test_a_fusion_that_is_worse_than_a_rival_is_said_to_have_lost(runs):
+    summary = runs["sharp"].summary
+    loss = Difference(value=-0.05, low=-0.08, high=-0.02, p=0.001)
+    worse = {
+        "comparisons": summary.comparisons | {"fitted - guideline": {"auc": loss, "brier": Difference()}},
+        "fusion_beats": summary.fusion_beats | {"guideline": False},
+    }
+    answer = headline(summary.model_copy(update=worse))[0]
+    assert answer.startswith("Fusion beat the model and the language model, but lost to the guideline.")
+
+
+def test_runs_that_the_user_never_named_are_compared_under_what_they_tested(table):
+    options = {"test": table.head(60), "setting": "angiography"}
+    names = [evaluate(**options).save().name, evaluate(**options, judgements="sharp").save().name]
+    assert compare(names).runs == ["The model alone", "The model and sharp"]
 
 
 def test_a_difference_within_chance_comes_with_the_smallest_that_could_have_been_shown(table):
