@@ -11,10 +11,12 @@ import pytest
 from mcp import Client
 
 from heartfuse.models.bundle import EMBEDDED_BUNDLE
+from heartfuse.models.errors import InputError
 from heartfuse.server.stdio import serve_command
 from heartfuse.tools import load_bundle
 from support import heartfuse_command, need_module, run_heartfuse
 from support.cohorts import clinic_table, visits_table
+from support.evaluating import heartfuse
 from support.tables import FIELDS, invented, saved
 
 need_module("sklearn", "train")
@@ -58,7 +60,7 @@ def libraries(bundle):
     return {name: version for name, version in bundle.card.provenance.versions.items() if name != "heartfuse"}
 
 
-def test_the_documented_command_rebuilds_the_embedded_bundle(bundle, tmp_path):
+def test_the_documented_command_rebuilds_the_embedded_bundle(bundle, tmp_path, in_one_process):
     subprocess.run([sys.executable, "-P", "-m", "heartfuse.models.training.rebuild", tmp_path / "model"], check=True)
     rebuilt = load_bundle(tmp_path / "model")
     assert (rebuilt.schema.model_dump(), rebuilt.card.cuts) == (bundle.schema.model_dump(), bundle.card.cuts)
@@ -92,7 +94,7 @@ async def test_a_users_bundle_is_served_with_its_own_fields(trained):
 def test_repeat_visits_with_random_outcomes_score_as_chance_and_leave_no_identifier(tmp_path, in_one_process):
     visits = visits_table(60, 6).with_columns(ref=9_876_543_000 + 7 * pl.col("person")).drop("person")
     arguments = "--target", "event", "--ensemble", "logistic_regression", "--json"
-    done = run_heartfuse("train", saved(tmp_path, visits), *arguments, "-o", tmp_path / "model")
+    done = heartfuse("train", saved(tmp_path, visits), *arguments, "-o", tmp_path / "model")
     assert json.loads(done.stdout)["held_out"][0]["auc"] < 0.65
     assert load_bundle(tmp_path / "model").schema.names == ("age", "height", "sbp")
     for path in (tmp_path / "model").glob("*.npz"):
@@ -111,11 +113,13 @@ def test_a_prior_teaches_a_few_chosen_patients_and_the_output_shows_what_it_did(
     (tmp_path / "prior.json").write_text(json.dumps({"author": {"model": "some-model"}, "fields": fields}))
     table = clinic_table(40)
     arguments = ["train", saved(tmp_path, table), "--target=event", "--ensemble=decision_tree", "--where", "Age < 70"]
-    assert "--prior" in run_heartfuse(*arguments, "-o", tmp_path / "model").stderr
+    with pytest.raises(InputError, match="`prior=`"):
+        heartfuse(*arguments, "-o", tmp_path / "model")
     arguments += ["--prior", tmp_path / "prior.json", "-o", tmp_path / "model"]
-    assert "Measured at discharge." in run_heartfuse(*arguments).stderr
+    with pytest.raises(InputError, match="Measured at discharge"):
+        heartfuse(*arguments)
 
-    done = run_heartfuse(*arguments, "--include", "Age,Smoker,Ward")
+    done = heartfuse(*arguments, "--include", "Age,Smoker,Ward")
     for shown in ["[red]Age (years)", "30: -2, 80: +2", "prior: AUC", "untaught: AUC", "taught less untaught"]:
         assert shown in done.stdout
     assert "by some-model" in done.stderr
@@ -127,7 +131,7 @@ def test_a_prior_teaches_a_few_chosen_patients_and_the_output_shows_what_it_did(
 def test_the_embedded_schema_trains_a_bundle_with_no_setting(tmp_path, in_one_process):
     table = invented(120).with_columns(diabetes=pl.int_range(pl.len()) % 3 == 0)
     arguments = "--schema", EMBEDDED_BUNDLE / "schema.json", "--ensemble", "decision_tree"
-    assert run_heartfuse("train", saved(tmp_path, table), *arguments, "-o", tmp_path / "model").returncode == 0
+    assert heartfuse("train", saved(tmp_path, table), *arguments, "-o", tmp_path / "model").exit_code == 0
     bundle = load_bundle(tmp_path / "model")
     assert (bundle.setting, bundle.schema.learnt.names) == (None, (*FIELDS, "diabetes"))
 
@@ -145,7 +149,7 @@ def test_an_edited_schema_is_kept_safe_and_then_obeyed(copy, table, in_one_proce
     assert "--schema" in run_heartfuse("train", table, "--target", "event", "-o", copy).stderr
     assert json.loads((copy / "schema.json").read_text()) == schema
 
-    done = run_heartfuse("train", table, "--schema", copy / "schema.json", "-o", copy, "--no-examples", "--json")
+    done = heartfuse("train", table, "--schema", copy / "schema.json", "-o", copy, "--no-examples", "--json")
     assert json.loads(done.stdout)["has_example_patients"] is False
     bundle = load_bundle(copy)
     assert (np.diff(bundle.predict(np.array([[age, 5, 1, 0] for age in range(30, 80)], float))) <= 0).all()
@@ -177,5 +181,5 @@ def test_a_full_disk_leaves_the_old_bundle_and_a_rerun_finishes(copy, table, in_
     assert "free space" in done.stderr
     assert contents(copy) == before
     assert list(copy.parent.iterdir()) == [copy]
-    assert run_heartfuse(*arguments).returncode == 0
+    assert heartfuse(*arguments).exit_code == 0
     assert list(load_bundle(copy).ensemble.committee.members) == ["decision_tree"]

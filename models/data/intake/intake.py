@@ -29,13 +29,12 @@ from ..tables import Table, repair_copy
 from .fields import ColumnChoices, infer_schema, naming, narrow_schema
 from .infer import LONGEST_LABEL, on_rare_levels
 from .prior import apply_prior, on_guessed_units, prior_by_header
+from .refusals import check_size, refuse_identifiers, refuse_leaks
 from .rows import Flow, LeftOut, choose_rows, people_of, read_fields, sites_of
 
 Purpose = Literal["train", "test", "as_given"]
 """`train` refuses leaks and tiny tables. `test` refuses leaks. `as_given` only tells, and keeps a UCI copy's faults."""
 
-FEWEST_OF_EACH_OUTCOME = 15
-FEWEST_WITH_A_PRIOR = 5
 _NEARLY_ALL = 0.85
 _ABOUT_THE_COHORT = ("repair", "repeats", "people", "unknown_codes", "rare_levels", "leak")
 
@@ -143,10 +142,10 @@ def take_in(
 
     audit = examine(table, survey, outcomes, list(columns.values()))
     if purpose != "as_given":
-        _refuse_leaks(table, audit, later, columns, choices, can_exclude=schema is None)
+        refuse_leaks(table, audit, later, columns, choices, can_exclude=schema is None)
     if purpose == "train":
-        _refuse_identifiers(survey, set(columns.values()) - choices.trusted)
-        _check_size(cohort, has_prior=prior is not None)
+        refuse_identifiers(survey, set(columns.values()) - choices.trusted)
+        check_size(cohort, has_prior=prior is not None)
 
     findings = [Finding("reading", note) for note in as_read.notes]
     findings += [finding for finding in audit.findings if finding.kind != "people" or choices.group is None]
@@ -265,48 +264,3 @@ def _on_two_codes(cohort: Cohort, columns: dict[str, str]) -> list[Finding]:
         "say what each means in the field's label, in the prior or the schema, or make words of them with `map=`."
     )
     return [Finding("reading", text, tuple(coded))] if coded else []
-
-
-def _refuse_leaks(
-    table: Table,
-    audit: Audit,
-    later: dict[str, str],
-    columns: dict[str, str],
-    choices: ColumnChoices,
-    *,
-    can_exclude: bool,
-) -> None:
-    """`later` has the prior's reason for each column that it says follows the outcome."""
-    filled = table.uci.leaking_columns if table.uci else []
-    leaks = {header: f"{header!r} gives the outcome away: its gaps were filled from it." for header in filled}
-    for header, reason in later.items():
-        leaks[header] = f"The prior says that {header!r} is known only with or after the outcome. {reason}".strip()
-    leaks |= {finding.columns[0]: finding.text for finding in audit.findings if finding.kind == "leak"}
-    refused = {header: name for name, header in columns.items() if header in leaks and header not in choices.trusted}
-    for header, name in refused.items():
-        dropping = naming("exclude", ",".join(refused)) if can_exclude else naming("map", f"{name}=NULL")
-        also = f" The same goes for {listed(list(refused)[1:])}." if len(refused) > 1 else ""
-        raise InputError(
-            f"{leaks[header]}{also} A model would score well here and fail on new patients. Give {dropping} or, for a "
-            f"column that is truly known before the outcome, {naming('trust', header)}."
-        )
-
-
-def _refuse_identifiers(survey: Survey, untrusted: set[str]) -> None:
-    """Only a schema that the user gave can have made one a field."""
-    for header in untrusted.intersection(survey.identifiers):
-        raise InputError(
-            f"The schema has a field for {header!r}, which is an identifier and must not go into a bundle. Drop it "
-            f"with {naming('exclude', header)} or, if it is a measurement, keep it with {naming('trust', header)}."
-        )
-
-
-def _check_size(cohort: Cohort, *, has_prior: bool) -> None:
-    rarer = np.bincount(cohort.outcomes, minlength=2).min()
-    fewest = FEWEST_WITH_A_PRIOR if has_prior else FEWEST_OF_EACH_OUTCOME
-    if rarer < fewest:
-        taught = "" if has_prior else f", or {FEWEST_WITH_A_PRIOR} with `prior=`"
-        raise InputError(
-            f"Too few rows to train and test: {rarer} of {len(cohort)} have the rarer outcome. "
-            f"Give at least {fewest} with each outcome{taught}."
-        )

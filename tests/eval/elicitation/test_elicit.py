@@ -15,6 +15,7 @@ from heartfuse.models.prior import read_prior
 from heartfuse.models.uci import UCI_TABLE
 from support import need_module, run_heartfuse, shared_file
 from support.endpoint import SNAPSHOT, in_turn, turn
+from support.evaluating import heartfuse
 
 PATIENTS = 80
 ANSWER = {
@@ -207,13 +208,13 @@ def test_an_edited_prior_is_never_replaced(site, endpoint):
     assert ((site.parent / "prior.json").read_text(), server.requests) == ("mine", [])
 
 
-def test_a_pasted_answer_is_shown_and_teaches(site):
+def test_a_pasted_answer_is_shown_and_teaches(site, monkeypatch):
     (site.parent / "answer.txt").write_text(f"Here it is:\n```json\n{json.dumps(ANSWER, indent=1)}\n```\nGood luck!")
     shown = elicit(site, "--answer", "answer.txt").stdout
     assert "I think I am another" in shown
     assert "says nothing of 'Fallnummer', 'Beruf', 'Kinder'" in shown
     need_module("sklearn", "train")
-    arguments = "--target=event", "--prior=answer.txt", "--ensemble=decision_tree", "-o", "model"
-    done = run_heartfuse("train", site, *arguments, cwd=site.parent, env={"LOKY_MAX_CPU_COUNT": "1"})
-    assert done.returncode == 0, done.stderr
+    monkeypatch.chdir(site.parent)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # starting workers takes longer than these folds
+    heartfuse("train", site, "--target=event", "--prior=answer.txt", "--ensemble=decision_tree", "-o", "model")
     assert "a heart attack" in (site.parent / "model" / "schema.json").read_text()

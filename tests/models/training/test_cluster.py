@@ -9,8 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from support import need_module, run_heartfuse
+from support import need_module
 from support.cohorts import clinic_table
+from support.evaluating import heartfuse
 
 need_module("distributed", "dask")
 
@@ -87,7 +88,7 @@ def test_an_ensemble_is_the_same_on_the_cluster(two_workers, ensemble):
     assert here.predict(cohort.rows).tolist() == there.predict(cohort.rows).tolist()
 
 
-def test_a_bundle_and_its_evaluation_are_the_same_on_the_cluster(two_workers, table, tmp_path):
+def test_a_bundle_and_its_evaluation_are_the_same_on_the_cluster(two_workers, table, tmp_path, monkeypatch):
     address, manifests, systems = two_workers[0], [], []
     for name, options in {"here": [], "there": ["--scheduler", address]}.items():
         model = tmp_path / name
@@ -95,8 +96,9 @@ def test_a_bundle_and_its_evaluation_are_the_same_on_the_cluster(two_workers, ta
         evaluate = ["eval", "--model", model, "--json", "--out", tmp_path / f"{name}-run"]
         for command in (train, evaluate):
             before = jobs_done(address)
-            done = run_heartfuse(*command, *options, env={"HEARTFUSE_CACHE": str(tmp_path / f"{name}-{command[0]}")})
-            assert done.returncode == 0, done.stderr
+            monkeypatch.setenv("HEARTFUSE_CACHE", str(tmp_path / f"{name}-{command[0]}"))
+            done = heartfuse(*command, *options)
+            assert done.exit_code == 0, done.stderr
             assert (jobs_done(address) > before) == bool(options)
         manifests.append(json.loads((model / "manifest.json").read_text()))
         systems.append(json.loads(done.stdout)["systems"])
@@ -119,7 +121,7 @@ def test_a_reproduction_is_the_same_on_the_cluster(two_workers, table, tmp_path)
         "--out",
         tmp_path,
     ]
-    here, there = run_heartfuse(*command), run_heartfuse(*command, "--scheduler", address)
+    here, there = heartfuse(*command), heartfuse(*command, "--scheduler", address)
     assert json.loads(here.stdout) == json.loads(there.stdout)
     assert jobs_done(address) == before + 2
 
