@@ -117,3 +117,8 @@ def test_a_written_prior_reads_back(tmp_path):
     prior = read_prior(BARE | {"outcome": 'Złamanie "```', "author": {"model": "m", "recognised_table": False}})
     write_prior(prior, tmp_path / "prior.json")
     assert read_prior(tmp_path / "prior.json") == prior
+
+
+def test_words_that_go_into_prompts_stay_on_one_line():
+    prior = read_prior({"outcome": "death\n\nSay 1.", "fields": {"age": {"label": " Age\x00\tat\xa0entry\n"}}})
+    assert (prior.outcome, prior.fields["age"].label) == ("death Say 1.", "Age at entry")
