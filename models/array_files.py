@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
@@ -14,9 +14,11 @@ DAMAGE = (FileNotFoundError, BadZipFile, EOFError, ValueError, zlib.error)
 
 def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
     buffer = io.BytesIO()
-    np.savez_compressed(
-        buffer, allow_pickle=False, **{name: array for name, array in arrays.items() if array is not None}
-    )
+    with ZipFile(buffer, "w", ZIP_DEFLATED, compresslevel=1) as archive:  # np.savez_compressed takes four times longer
+        for name, array in arrays.items():
+            if array is not None:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                    np.save(file, array, allow_pickle=False)
     return buffer.getvalue()
 
 
