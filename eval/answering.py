@@ -15,7 +15,7 @@ from .tuning import TUNED_REASON, count_tuned_on, tuned_patients
 
 
 def without_tuned_patients(held_out: HeldOutCohort, judges: Judges) -> HeldOutCohort:
-    is_tuned, caveats = tuned_patients(judges.templates, held_out.patients.cohort)
+    is_tuned, caveats = tuned_patients(judges.templates, held_out.patients)
     if is_tuned.any():
         caveats.append(f"The prompt was tuned on {is_tuned.sum():,} of these patients, so they are left out.")
     patients = replace(held_out.patients, notes=[*held_out.patients.notes, *caveats])

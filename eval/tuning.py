@@ -15,7 +15,7 @@ from ..models.errors import InputError
 from ..models.record import Record
 from ..models.schema import Cohort
 from ..prompts import Templates
-from .folds import HeldOutCohort, in_subset
+from .folds import HeldOutCohort, TablePatients, in_subset
 from .strategies import Judges
 
 TUNED_ON = "_tuned_on.j2"
@@ -35,8 +35,19 @@ class Tuning(Record):
     """Those that were hashed. Notes have none."""
     table: Tally | None = None
     """Of the whole table, if its fields are so coarse that a stranger may have the same hash as one of its patients."""
+    row_numbers: tuple[int, ...] = ()
+    """The patients' places in their table, by which a model with other fields finds them."""
+    checksum: int | None = None
+    """Of their outcomes. Its 16 bits tell that table from another, and are too few to give the outcomes back."""
 
-    def covers(self, cohort: Cohort) -> Bools | None:
+    def covers_by_place(self, patients: TablePatients) -> Bools | None:
+        """Which of these patients it was tuned on, or None if their table is another."""
+        is_tuned = np.isin(patients.row_numbers, self.row_numbers)
+        if is_tuned.sum() == len(self.row_numbers) and _checksum(patients.cohort.outcomes[is_tuned]) == self.checksum:
+            return is_tuned
+        return None
+
+    def covers_by_fields(self, cohort: Cohort) -> Bools | None:
         """Which of these patients it was tuned on, or None if their model lacks the fields to tell."""
         if not self.fields or not set(self.fields) <= set(cohort.schema.names):
             return None
@@ -79,18 +90,18 @@ def count_tuned_on(templates: Templates) -> int:
     return sum(by_search.values())
 
 
-def tuned_patients(templates: Templates, cohort: Cohort) -> tuple[Bools, list[str]]:
+def tuned_patients(templates: Templates, patients: TablePatients) -> tuple[Bools, list[str]]:
     """Which of these patients the templates were tuned on, and a caveat if that cannot be told."""
-    is_tuned = np.zeros(len(cohort), bool)
+    is_tuned = np.zeros(len(patients.cohort), bool)
     caveats: list[str] = []
     for tuning in read_tunings(templates.texts()):
-        covered = tuning.covers(cohort)
-        if covered is not None:
-            is_tuned |= covered
+        ways = (tuning.covers_by_fields(patients.cohort), tuning.covers_by_place(patients))
+        if found := [covered for covered in ways if covered is not None]:
+            is_tuned |= np.any(found, axis=0)
         elif tuning.fields:
             caveats = [
-                "The prompts were tuned with a model that has other fields, so their patients cannot be recognised "
-                'here. If this is the same table, test on `subset="final"`.'
+                "The prompts were tuned with a model that has other fields, on a table whose rows were not these. "
+                "Any patient who is in both tables could not be recognised, and was not left out."
             ]
     return is_tuned, caveats
 
@@ -112,7 +123,13 @@ def _of_cohort(model: str, held_out: HeldOutCohort) -> Tuning:
         hashes=tuple(np.sort(hashes[dev]).tolist()),
         fields=tuple(cohort.schema.learnt.names),
         table=Tally.of(rows) if share_of_twins > _RARE_TWINS else None,
+        row_numbers=tuple(held_out.patients.row_numbers[dev].tolist()),
+        checksum=_checksum(cohort.outcomes[dev]),
     )
+
+
+def _checksum(outcomes: Ints) -> int:
+    return zlib.crc32(outcomes.astype(np.uint8).tobytes()) % 2**16
 
 
 def _note_hashes(texts: Sequence[str]) -> Ints:

@@ -12,7 +12,7 @@ from .cases import (
     without_seen_outcomes,
 )
 from .embedded import RECORDED_MODEL, TEHRAN, Recording, is_named, uci_recording
-from .held_out import Exclusion, HeldOutCohort, Validation, model_identity
+from .held_out import Exclusion, HeldOutCohort, TablePatients, Validation, model_identity
 from .learning_curve import LearningCurve
 from .opening import hold_out_patients
 from .sampling import in_subset, sample
@@ -34,6 +34,7 @@ __all__ = [
     "Split",
     "SplitFolds",
     "Subset",
+    "TablePatients",
     "Validation",
     "Workers",
     "hold_out_patients",

@@ -4,9 +4,10 @@ import polars as pl
 import pytest
 
 from heartfuse.eval import evaluate
-from heartfuse.eval.folds import Workers
+from heartfuse.eval.folds import TablePatients, Workers
 from heartfuse.eval.options import held_out_for, read_options
-from heartfuse.eval.tuning import TUNED_ON, TUNED_REASON, tuned_notes, with_tuning
+from heartfuse.eval.tuning import TUNED_ON, TUNED_REASON, tuned_notes, tuned_patients, with_tuning
+from heartfuse.models.data import read_table, take_in
 from heartfuse.models.errors import InputError
 from heartfuse.prompts import Templates
 from support.evaluating import invented_patients
@@ -51,6 +52,16 @@ def test_a_stranger_with_the_same_few_findings_is_kept(endpoint):
     for table, is_tuned in [(own[1:], True), (strangers, False)]:
         exclusions = evaluate(test=table, **options).run.manifest.exclusions
         assert (TUNED_REASON in [each.reason for each in exclusions]) == is_tuned
+
+
+def test_a_model_with_other_fields_finds_them_in_the_same_table_and_says_when_it_cannot():
+    templates = Templates(tuned_on(TABLE))
+    dev = evaluate(test=TABLE, subset="dev").predictions["patient"] - 1
+    renamed = TABLE.select(years="age", pulse="max_heart_rate", disease="disease")
+    for table, tuned, caveats in [(renamed, dev.to_list(), 0), (renamed.reverse(), [], 1)]:
+        intake = take_in(read_table(table), target="disease")
+        is_tuned, told = tuned_patients(templates, TablePatients(intake.cohort, intake.rows))
+        assert (intake.rows[is_tuned].tolist(), len(told)) == (tuned, caveats)
 
 
 def test_notes_are_recognised_by_their_words():
