@@ -56,6 +56,19 @@ def test_a_run_of_format_2_opens_whole_and_rescores_to_its_own_figures(tmp_path)
         assert within(then[key], now[key])
 
 
+def test_a_run_of_format_3_opens_whole_and_rescores_to_its_own_figures(tmp_path):
+    stored = shutil.copytree(FORMAT_1_RUN.with_name("run_format_3"), tmp_path / "stored")
+    then = json.loads((stored / "summary.json").read_text())
+    now = as_json("rescore", stored)
+    run = load_run(stored)
+    assert (run.manifest.heartfuse_run_format, now["title"]) == (3, "Invented clinic")
+    assert {"prior", "untaught", "llm", "fitted"} <= now["systems"].keys()
+    for key in ("n", "systems", "comparisons", "weight", "fusion_beats", "complete_cases", "flow", "learning_curve"):
+        assert then[key]
+        assert within(then[key], now[key])
+    assert [row["Patient ID"] for row in read_csv(stored / "predictions.csv")] == run.cases.ids.tolist()
+
+
 def test_a_file_saved_into_the_folder_during_a_run_is_kept(endpoint, small, stored):
     def script(request):
         (stored / "my notes.txt").write_text("mine")
