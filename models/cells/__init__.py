@@ -1,7 +1,16 @@
 """What a table's headers and cells stand for."""
 
 from .coding import CellEncoder, Codes, Coding, check_coding, coding_choices, load_coding, named_codings
-from .columns import Numbers, Refusals, encode_column, is_never_zero, read_numbers, stated_units, suspect_nines
+from .columns import (
+    Numbers,
+    Refusals,
+    encode_column,
+    is_never_zero,
+    read_numbers,
+    stated_units,
+    suspect_nines,
+    with_codes_apart,
+)
 from .headers import checkbox, field_columns, header_key, headers_for, listed, lookalikes, read_heading
 from .units import MAYBE_THOUSANDS, is_unit, unit_factor
 from .values import (
@@ -47,5 +56,6 @@ __all__ = [
     "suspect_nines",
     "unit_factor",
     "unknown_as_null",
+    "with_codes_apart",
     "with_plain_numbers",
 ]

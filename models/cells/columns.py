@@ -1,6 +1,7 @@
 """A whole column's cells as numbers. Fields, expressions and the audit all read them here."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from .units import PRESSURES, is_unit_of_a_cell, unit_factor
 from .values import distinct_cells, numbers
 
 _NINES = (999, 9999, 99999)
+_USUAL_CODES = (99999, 9999, -9999, 999.9, 999, -999, 99.9, 99, -99, -9, -1)
+_FEWEST_OF_A_MEASUREMENT = 11
 _UNIT_AFTER_NUMBER = r"^[+\u2212\u2013-]?[\d\s.,'/\u2019\uff0e]*\d\s?(\D.{0,20})?$"
 _NEVER_ZERO = re.compile(
     r"((rest(ing)?|serum|plasma|blood|total|tot|fasting|sys(tolic)?|dia(stolic)?|mean|max|peak|body|baseline)_?)*"
@@ -107,6 +110,26 @@ def suspect_nines(values: Floats) -> float | None:
         return None
     is_near_the_rest = 2 * values[values < top].max(initial=0) > top
     return None if (values == top).sum() == 1 and is_near_the_rest else top
+
+
+def with_codes_apart(codes: Sequence[float], values: Floats, counts: Ints) -> list[float]:
+    """These codes, and any of -9, 99 and the like that lies too far from a column's other values to be one of them.
+
+    `values` are the column's different numbers in order, and `counts` how often each occurs.
+    """
+    found = list(codes)
+    for code in np.compress(np.isin(_USUAL_CODES, values), _USUAL_CODES).tolist():
+        rest = values[~np.isin(values, [code, *found])]
+        if not len(rest):
+            is_apart = code < -1
+        elif code == -1:  # one step from 0, so it must lie below measurements and not among codes or changes
+            is_apart = rest[0] > 1 and len(rest) >= _FEWEST_OF_A_MEASUREMENT
+        else:
+            times = 2 if counts[values == code].sum() >= 3 else 5  # a single case must lie further
+            is_apart = code < times * min(rest[0], 0) or code > times * rest[-1] > 0
+        if is_apart and code not in found:
+            found.append(code)
+    return found
 
 
 def is_never_zero(header: str) -> bool:

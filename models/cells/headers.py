@@ -128,7 +128,7 @@ def lookalikes(headers: Sequence[str], schema: Schema, columns: Mapping[str, str
         names = {header_key(name) for name in _names(field)}
         loose_names = {"".join(word for word in _words(name) if word not in _QUALIFIERS) for name in _names(field)}
         for header in unused:
-            if keys[header] in loose_names - names:
+            if keys[header] in loose_names - names or keys[header] in {f"current{name}" for name in names}:
                 found[header] = field.name
             elif any(_misspells(keys[header], name) for name in names):
                 words = read_heading(header, field).words

@@ -243,3 +243,16 @@ def test_progress_counts_rows_up_to_the_total(bundle, tmp_path, small_blocks):
 def test_importing_it_does_not_load_polars():
     code = "import sys, heartfuse.tools.score_file; print('polars' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1250", "Šťastný"), ("cp850", "Müller"), ("cp1251", "Иванов")])
+def test_a_name_in_any_code_page_goes_back_as_it_came(bundle, tmp_path, encoding, name):
+    (tmp_path / "in.csv").write_text(f"name,age,sex,chest_pain\n{name},60,m,typical\n", encoding)
+    score_file(bundle, tmp_path / "in.csv", tmp_path / "out.csv")
+    assert f"\n{name},60," in (tmp_path / "out.csv").read_text(encoding)
+
+
+def test_a_column_of_current_smokers_is_asked_about(bundle, tmp_path):
+    (tmp_path / "in.csv").write_text("age,sex,chest_pain,Current smoker\n60,m,typical,yes\n")
+    with pytest.raises(InputError, match="did you mean smoking"):
+        score_file(bundle, tmp_path / "in.csv", tmp_path / "out.csv")

@@ -1,7 +1,7 @@
 """Finds the faults of a table."""
 
 from .audit import audit_table, examine
-from .column import MAX_LEVELS, Column, distinct_rows
+from .column import FEWEST_IN_A_LEVEL, MAX_LEVELS, Column, distinct_rows, is_yes_or_no
 from .leaks import find_leak
 from .outcome import Outcomes, outcome_header, plain_outcome, read_outcomes, usual_outcome
 from .people import number_people
@@ -9,6 +9,7 @@ from .result import Audit, Finding, in_rows
 from .survey import Survey, survey_columns
 
 __all__ = [
+    "FEWEST_IN_A_LEVEL",
     "MAX_LEVELS",
     "Audit",
     "Column",
@@ -20,6 +21,7 @@ __all__ = [
     "examine",
     "find_leak",
     "in_rows",
+    "is_yes_or_no",
     "number_people",
     "outcome_header",
     "plain_outcome",

@@ -86,9 +86,10 @@ def _check_repeats(audit: Audit, table: Table, survey: Survey) -> Ints:
     audit.duplicates = audit.rows - len(distinct)
     is_coarse = sum(np.log2(column.size + 1) for column in compared) < 2 * np.log2(audit.rows)
     if audit.duplicates:
-        aside = ", identifiers aside" if audit.identifiers else ""
-        meaning = "With so few values, that can be chance." if is_coarse else "Identical rows belong in one fold."
-        audit.add("repeats", f"An earlier row is repeated in {in_rows(audit.duplicates)}{aside}. {meaning}")
+        repeat = f"{in_rows(audit.duplicates)} {'repeats' if audit.duplicates == 1 else 'repeat'} an earlier one"
+        aside = ", apart from identifiers" if audit.identifiers else ""
+        meaning = "Identical rows are never split between training and testing."
+        audit.add("repeats", f"{repeat}{aside}. {'With so few values, that can be chance.' if is_coarse else meaning}")
     return np.arange(audit.rows) if is_coarse else distinct
 
 

@@ -11,15 +11,23 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Bools, Floats, Ints
-from ...cells import cell_key, distinct_cells, read_numbers, unknown_as_null
+from ...cells import CellEncoder, cell_key, distinct_cells, read_numbers, unknown_as_null
+from ...schema import Field
 
 MOST_CODES = 10
 """A column with no more different numbers than this holds codes or counts, and not a measurement."""
 MAX_LEVELS = 40
+FEWEST_IN_A_LEVEL = 5
+"""A word that fewer people share may point to one of them, so it is never written or sent."""
+_MOST_SPELLINGS_OF_YES_AND_NO = 10
+_YES_OR_NO = CellEncoder(Field(name="answer", kind="boolean"))
+_BOUND = r"^[<>≤≥]=? ?\d"
+"""A result past the limit of a test, such as <5. However many there are, they make no measurement a category."""
 _MOST_STRAYS = 0.2
 """The share of words that a column of numbers may hold. Each is then a fault of its row, and not a category."""
 _MOST_SPELLINGS = 1000
 _EXACT_IN_A_FLOAT = 1e15
+_SEX = re.compile(r"(.*_)?(sex[eo]?|gender|geschlecht|(fe)?male|woman)(_.*)?")
 _AGE = re.compile(r"((patient|pt|baseline)_)?(age|alter|edad)(_?(years?|yrs?|y|group|band|cat(egory)?)|_(at|in)_.*)?")
 
 
@@ -47,11 +55,13 @@ class Column:
         is_number = ~np.isnan(values)
         words = unknown_as_null(cells.filter(~is_number))
         strays = np.flatnonzero(~is_number)[words.is_not_null().to_numpy()]
-        if is_number.any() and len(strays) <= _MOST_STRAYS * (len(strays) + is_number.sum()):
-            distinct = np.unique(values[is_number])
-            if np.abs(distinct).max() < _EXACT_IN_A_FLOAT:
-                codes = distinct.searchsorted(values).astype(np.int32)
-                return cls(cells, codes, len(distinct), distinct, strays, read.unit)
+        distinct = np.unique(values[is_number])
+        bounds = words.str.contains(_BOUND).sum() if len(distinct) > MOST_CODES else 0
+        has_few_words = len(strays) - bounds <= _MOST_STRAYS * (len(strays) + is_number.sum())
+        if len(distinct) and has_few_words and np.abs(distinct).max() < _EXACT_IN_A_FLOAT:
+            return cls(
+                cells, distinct.searchsorted(values).astype(np.int32), len(distinct), distinct, strays, read.unit
+            )
         return cls(cells, *_text_codes(unknown_as_null(cells)), None, np.empty(0, int))
 
     @property
@@ -81,6 +91,10 @@ class Column:
     def is_age(self) -> bool:
         return _AGE.fullmatch(self.name) is not None
 
+    @property
+    def is_sex(self) -> bool:
+        return _SEX.fullmatch(self.name) is not None
+
     def cell(self, code: int) -> str:
         """A value as the table first spells it."""
         return self.cells[int((self.codes == code).argmax())]
@@ -93,6 +107,12 @@ class Column:
         size = int(is_kept.sum())
         recoded = np.append(np.where(is_kept, is_kept.cumsum() - 1, size), size).astype(np.int32)
         return replace(self, codes=recoded[self.codes], size=size, numbers=self.numbers[is_kept])
+
+
+def is_yes_or_no(column: Column) -> bool:
+    if column.size > _MOST_SPELLINGS_OF_YES_AND_NO:
+        return False
+    return {_YES_OR_NO.encode_or_nan(column.cell(code)) for code in range(column.size)} == {0, 1}
 
 
 def distinct_rows(codes: Sequence[Ints]) -> Ints:

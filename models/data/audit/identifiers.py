@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...arrays import Floats
-from .column import MAX_LEVELS, Column
+from .column import FEWEST_IN_A_LEVEL, MAX_LEVELS, Column, is_yes_or_no
 
 FEWEST_VALUES = 15
 """With fewer different values, their spread cannot show a column to be an identifier."""
@@ -23,7 +23,13 @@ _PERSONAL_DETAIL = re.compile(
     r"(.*_)?((first|last|sur|fore|given|family|nach|vor|familien)_?name|initials|prenom|apellidos?|cognome|sobrenome"
     r"|dob|birth_?(date|day)|date_of_birth|geburts(datum|tag)|geboortedatum|(date|fecha|data)_d[ei]_na[sic]\w+"
     r"|zip|(zip|post|postal)_?code|plz|postleitzahl|cod\w+_postal|latitude|longitude|address|adresse|e_?mail|(tele)?(phone|fono?))(_.*)?"
-    r"|nom|nome|nombre|naam|navn|namn"
+    r"|nom|nome|nombre|naam|navn|namn|lat|lon|lng|(achter|voor)naam|e[ft]ter(namn|navn)|(suku|etu)?nimi|nazwisko|imie"
+    r"|prijmeni|jmeno|priezvisko|prezime|(vezetek|kereszt)?nev|soyadi?|nume|nama|pesel|bsn|cpr|dni|psc"
+)
+_NAME_IN_OTHER_SCRIPTS = re.compile("фамилия|прізвище|имя|фио|姓名|氏名|名前|성명|이름|επώνυμο|όνομα|الاسم|नाम")
+_PLACE_OR_CLINICIAN = re.compile(
+    r"(.*_)?(town|city|village|street|(wohn)?ort|stadt|strasse|ville|commune|ciudad|citta|cidade|woonplaats"
+    r"|doctor|physician|consultant|surgeon|cardiologist|gp|(haus)?arzt|medecin|medico)(_(name|code))?"
 )
 """Headers, in common languages, of what points to a person. Under any other, the values must show it."""
 _NEARLY_ALL = 0.9
@@ -40,6 +46,10 @@ _EVEN_DISTANCE = 1.8
 """The critical Kolmogorov-Smirnov distance, times the root of the number of values."""
 _COMMONEST_VALUES = 10
 _COVERED_BY_A_CATEGORY = 0.8
+_LONG_TAIL = 20
+"""So many rare values mark names, however common the commonest are."""
+_REPEATS_BY_CHANCE = 4.5
+"""A measurement that should have so many has none about once in a hundred times."""
 _CROWD = 100
 """A value that this many rows share points to nobody."""
 
@@ -48,7 +58,8 @@ def is_identifier(column: Column) -> bool:
     if column.size <= 2 < column.counts.sum():  # a yes/no column, such as `patient` against control
         return False
     is_named = not column.header or names_a_person(column) or _NAMES_A_ROW.fullmatch(column.name)
-    return bool(is_named or _PERSONAL_DETAIL.fullmatch(column.name) or _has_identifying_values(column))
+    is_personal = _PERSONAL_DETAIL.fullmatch(column.name) or _NAME_IN_OTHER_SCRIPTS.search(column.header.lower())
+    return bool(is_named or is_personal or _has_identifying_values(column))
 
 
 def names_a_person(column: Column) -> bool:
@@ -57,8 +68,12 @@ def names_a_person(column: Column) -> bool:
 
 def may_be_names(column: Column) -> bool:
     """Text that is spread thinly over many values, as surnames and towns are. A category has a few common ones."""
+    if column.numbers is None and column.size > 1 and _PLACE_OR_CLINICIAN.fullmatch(column.name):
+        return not is_yes_or_no(column)
     if column.numbers is not None or column.size < FEWEST_VALUES:
         return False
+    if np.count_nonzero(column.counts < FEWEST_IN_A_LEVEL) >= _LONG_TAIL:
+        return True
     if column.size <= MAX_LEVELS and column.counts.mean() >= _CROWD:
         return False
     return bool(np.sort(column.counts)[-_COMMONEST_VALUES:].sum() < _COVERED_BY_A_CATEGORY * column.counts.sum())
@@ -77,7 +92,7 @@ def _has_identifying_values(column: Column) -> bool:
         return column.size >= max(FEWEST_VALUES, _NEARLY_ALL * column.counts.sum())
     if column.size < min(FEWEST_VALUES, max(1, column.counts.sum())) or not _are_whole(values):
         return False
-    if column.size == len(column.codes) >= FEWEST_VALUES and _is_dense(values):
+    if column.size == len(column.codes) >= FEWEST_VALUES and _would_repeat(values):
         return True
     if column.size == len(column.codes) > _FEWEST_TO_SHOW_A_COUNT:
         is_drawn_from_a_count = values[0] < 0.1 * values[-1] and _is_even(values)  # as a hospital's case numbers are
@@ -107,6 +122,11 @@ def _are_codes(values: Floats) -> bool:
 
 def _are_whole(values: Floats) -> bool:
     return bool(values[0] >= 0 and not (values % 1).any())
+
+
+def _would_repeat(values: Floats) -> bool:
+    """Whether chance would have repeated some of so many whole numbers within this range, as it does birthdays."""
+    return bool(len(values) ** 2 / (2 * np.ptp(values)) > _REPEATS_BY_CHANCE)
 
 
 def _is_dense(values: Floats) -> bool:

@@ -12,6 +12,7 @@ _MOST_TIED = 0.3
 """A column in which a larger share of the rows have one value, or none, says little of who is who."""
 _LEAST_OF_ITS_OWN = 0.4
 """The share of a column's spread that the earlier ones must not explain. A body mass index has less."""
+_SMALLEST_GROUP = 6
 _LARGEST_BLOCK = 1500
 _ROUNDS_OF_WEIGHTING = 3
 _TIMES_CHANCE_TO_PROVE = 10
@@ -29,6 +30,7 @@ def near_copies(columns: Sequence[Column], rows: Ints) -> Ints:
     columns = [
         each for each in columns if each.is_measurement and np.bincount(each.codes).max() < _MOST_TIED * len(each.codes)
     ]
+    columns = [each for at, each in enumerate(columns) if not any(_go_together(each, other) for other in columns[:at])]
     if len(columns) < _FEWEST_MEASUREMENTS or len(rows) <= 2 * len(columns):
         return _NO_PAIRS
     random = np.random.default_rng(0)
@@ -40,6 +42,14 @@ def near_copies(columns: Sequence[Column], rows: Ints) -> Ints:
             if not pairs[0].size:  # the first block stands for the table
                 return _NO_PAIRS
     return np.hstack(pairs)
+
+
+def _go_together(first: Column, second: Column) -> bool:
+    """Whether both describe one group of patients, as a town's height and population do. They count as one."""
+    if min(first.counts.mean(), second.counts.mean()) < _SMALLEST_GROUP:
+        return False
+    ones, others = (column.codes[:_LARGEST_BLOCK].astype(np.int64) for column in (first, second))
+    return len(np.unique(ones * (second.size + 1) + others)) == max(len(np.unique(ones)), len(np.unique(others)))
 
 
 def _percentiles(column: Column, rows: Ints, random: np.random.Generator) -> Floats:

@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Floats, Ints
-from ...cells import is_never_zero, numbers
+from ...cells import is_never_zero, numbers, with_codes_apart
 from ...schema import Field
 from ..tables import Table, has_lost_points, table_unit
 from .column import MOST_CODES, Column
 from .result import Audit, in_rows
 
-_USUAL_CODES = (99999, 9999, -9999, 999, -999, 99, -99, -9, -1)
 _NARROW_BAND = 2.5
 """The 95th percentile over the 5th."""
 _OUTLIER_FACTOR = 4
@@ -29,10 +28,7 @@ def find_unknown_codes(column: Column, field: Field | None) -> dict[float, int]:
     field = field if field and field.is_numeric else None
     own_codes = numbers(pl.Series(field.unknown_codes if field else (), dtype=pl.String))
     codes: list[float] = np.intersect1d(values, own_codes).tolist()
-    for code in np.compress(np.isin(_USUAL_CODES, values), _USUAL_CODES).tolist():
-        rest = values[~np.isin(values, [code, *codes])]
-        if code not in codes and _stands_apart(code, int(column.counts[values == code].sum()), rest):
-            codes.append(code)
+    codes = with_codes_apart(codes, values, column.counts)
     rest = values[~np.isin(values, [0, *codes])]
     if field is None and 0 in values and len(rest) > MOST_CODES and rest[0] > 0 and is_never_zero(column.name):
         codes.append(0)
@@ -85,16 +81,6 @@ def _check_numbers(audit: Audit, table: Table, column: Column, field: Field | No
     if len(outside) and not field:
         audit.outliers[header] = len(outside)
         audit.add("values", f"{header!r} has an outlier {where(outside)}. It is used as it stands.", header)
-
-
-def _stands_apart(code: int, count: int, rest: Floats) -> bool:
-    """Whether a number lies too far from the column's others to be one of them. A single case must lie further."""
-    if not len(rest):
-        return code < -1
-    if code == -1:  # one step from 0, so it must lie below measurements and not among codes or changes
-        return bool(rest[0] > 1 and len(rest) > MOST_CODES)
-    times = 2 if count >= 3 else 5
-    return bool(code < times * min(rest[0], 0) or code > times * rest[-1] > 0)
 
 
 def _usual_range(values: Floats, counts: Ints) -> tuple[float, float]:

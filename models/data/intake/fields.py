@@ -152,7 +152,7 @@ def _why_barred(header: str, table: Table, survey: Survey, choices: ColumnChoice
     if header in survey.identifiers and header not in choices.trusted:
         return f"it is an identifier. If it is a measurement, keep it with {naming('trust', header)}"
     if header in survey.possible_names and header not in choices.trusted:
-        return f"few patients share each value, as with names or places. If not, keep it with {naming('trust', header)}"
+        return f"it may hold names or places. If it does not, keep it with {naming('trust', header)}"
     return None
 
 

@@ -1,26 +1,20 @@
 """The schema of a user's cohort, inferred from a table's columns."""
 
 import math
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
 
 from ...arrays import Ints
-from ...cells import CellEncoder, listed, unknown_as_null
+from ...cells import listed, unknown_as_null
 from ...errors import InputError
 from ...schema import MAX_FIELDS, RESERVED_NAMES, Field, Level, Outcome, Schema, spelling_key
-from ..audit import MAX_LEVELS, Column, Finding
+from ..audit import FEWEST_IN_A_LEVEL, MAX_LEVELS, Column, Finding, is_yes_or_no
 
-FEWEST_IN_A_LEVEL = 5
-"""A word that fewer people share may point to one of them, so it is never written or sent."""
 OTHER = "other"
 OWN_POPULATION = "Applies only to people like those that it was trained on."
 LONGEST_LABEL = 80
-_MOST_SPELLINGS_OF_YES_AND_NO = 10
-_YES_OR_NO = CellEncoder(Field(name="answer", kind="boolean"))
-_SEX = re.compile(r"(.*_)?(sex[eo]?|gender|geschlecht|(fe)?male|woman)(_.*)?")
 _MOST_SEXES = 4
 _LEAST_RANGE_OF_YEARS = 15
 """An age column that spans less is taken for bands."""
@@ -36,12 +30,6 @@ def why_unusable(column: Column, people: Ints | None = None) -> str | None:
     if common > MAX_LEVELS:
         return f"it is text with over {MAX_LEVELS} different values"
     return None if common else f"it is text, and none of its values is shared by {FEWEST_IN_A_LEVEL} people"
-
-
-def is_yes_or_no(column: Column) -> bool:
-    if column.size > _MOST_SPELLINGS_OF_YES_AND_NO:
-        return False
-    return {_YES_OR_NO.encode_or_nan(column.cell(code)) for code in range(column.size)} == {0, 1}
 
 
 def common_values(column: Column, people: Ints | None) -> Ints:
@@ -106,7 +94,7 @@ def _limits_against(unknown_codes: Collection[float], least: float) -> dict[str,
 
 def _subgroup_edges(column: Column) -> tuple[float, ...] | None:
     """No edges for sex or for bands of age; round thirds for an age; None for any other column."""
-    if _SEX.fullmatch(column.name) and column.size <= _MOST_SEXES:
+    if column.is_sex and column.size <= _MOST_SEXES:
         return ()
     if not column.is_age:
         return None

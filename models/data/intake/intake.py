@@ -152,6 +152,8 @@ def take_in(
     findings += [*read_findings, *_on_rows(table, cohort, outcomes, flow, choices)]
     findings += on_rare_levels([columns[name] for name in columns if chosen.field(name).other_level])
     if purpose == "train":
+        lists = [header for name, header in columns.items() if chosen.field(name).kind == "list"]
+        unused |= dict.fromkeys(lists, "a model cannot learn from a list")
         findings += [
             Finding("unused", f"{header!r} is left out: {unused[header]}.", (header,))
             for header in survey.columns
@@ -216,8 +218,9 @@ def _infer(
     is_ill = outcomes.values[rows].astype(int)
     for header in set(table.sources.get(outcomes.header, ())) - choices.trusted:
         column = Column.of(table.cells[header].gather(rows))
-        has_sure_value = not np.isin(column.codes[is_ill == 1], column.codes[is_ill == 0]).all()
-        if (has_sure_value and not column.is_measurement) or header in later or find_leak(column.cells, is_ill):
+        has_sure_value = len(np.setxor1d(column.codes[is_ill == 1], column.codes[is_ill == 0])) > 0
+        is_part = has_sure_value and not (column.is_measurement or column.is_age or column.is_sex)
+        if is_part or header in later or find_leak(column.cells, is_ill):
             parts[header] = f"it gives away the outcome, which is computed from it. {naming('trust', header)} keeps it"
     label = outcomes.header[:LONGEST_LABEL]
     values = "yes" if outcomes.positive in (["1"], ["true"]) else " or ".join(outcomes.positive)

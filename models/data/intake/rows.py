@@ -10,9 +10,9 @@ from ...arrays import Bools, Floats, Ints
 from ...errors import InputError
 from ...schema import Schema
 from ...uci import uci_cohort
-from ..audit import Finding, Outcomes, Survey, distinct_rows, in_rows
-from ..tables import Table, encode_rows, interpret
-from .infer import FEWEST_IN_A_LEVEL, OTHER
+from ..audit import FEWEST_IN_A_LEVEL, Finding, Outcomes, Survey, distinct_rows, in_rows
+from ..tables import Table, as_sql, encode_rows, interpret
+from .infer import OTHER
 
 _LINES_SHOWN = 8
 _MOST_IMPOSSIBLE = 0.2
@@ -129,6 +129,9 @@ def read_fields(
         if len(fatal):
             place = f"{table.name}, {table.place(int(refusals.rows[fatal[0]]))}, column {header!r}"
             more = f" The column has {len(fatal) - 1:,} more such cells." if len(fatal) > 1 else ""
+            if (sign := column.cells[int(refusals.rows[fatal[0]])] or " ")[0] in "<>≤≥":
+                without = f"""{refusals.field}=REPLACE({as_sql(header)}, '{sign[0]}', '')"""
+                more += f' To take each limit as the value, give `map="{without}"`.'
             raise InputError(f"{place}: {refusals.messages[int(fatal[0])]}{more}")
         if len(counted):
             text = f"{header!r} is read as unknown in {in_rows(len(counted))}, where it is not "

@@ -1,6 +1,6 @@
 """Tables as people save them: reading them, making numbers of their rows, and writing them."""
 
-from .doubts import has_lost_points, table_unit
+from .doubts import as_sql, has_lost_points, table_unit
 from .frames import is_pandas
 from .interpretation import interpret
 from .mapping import Conditions, FieldMap, Instructions
@@ -18,6 +18,7 @@ __all__ = [
     "Instructions",
     "Table",
     "TableSource",
+    "as_sql",
     "csv_bytes",
     "describe_no_rows",
     "encode_rows",

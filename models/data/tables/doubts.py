@@ -95,7 +95,7 @@ def nines_doubt(field: Field, values: Floats, header: str) -> str | None:
     top = suspect_nines(values)
     if top is None:
         return None
-    column = _as_sql(header)
+    column = as_sql(header)
     return (
         f"The column {header!r} holds {top:g}, which could be {field.name} or a code for not measured. Give "
         f'`map="{field.name}=NULLIF({column}, {top:g})"` if it is a code, or `map="{field.name}={column}"` if not.'
@@ -109,7 +109,7 @@ def refused_cells_doubt(encoder: CellEncoder, column: pl.Series, refused: Refusa
         codes = bare_codes(encoder, word_counts(field, column)) if len(refused.rows) >= ENOUGH_CELLS else []
         return describe_bare_codes({column.name: codes}, [field]) if codes else None
     computed = f'`map="{field.name}={{}}"`'.format
-    source = _as_sql(column.name)
+    source = as_sql(column.name)
     if refused.out_of_limits.any() and has_lost_points(field, column):
         return (
             f"The column {column.name!r} has lost its decimal points (2.3 became 23), so a 6 there may be 0.6. "
@@ -122,7 +122,7 @@ def refused_cells_doubt(encoder: CellEncoder, column: pl.Series, refused: Refusa
     return None
 
 
-def _as_sql(header: str) -> str:
+def as_sql(header: str) -> str:
     return header if header.isidentifier() else f'"{header}"'
 
 
@@ -150,7 +150,7 @@ def thousands_doubt(field: Field, table: Table, header: str) -> str | None:
     marks = decimal_marks([table.original[header]]) or decimal_marks(table.original)
     if marks == {"."} or not (marks or table.has_semicolons):
         return None
-    source = _as_sql(header)
+    source = as_sql(header)
     return (
         f"In {header!r}, the point of {column.filter(is_doubtful)[0]} could be a decimal one or mark thousands. Give "
         f"""`map="{field.name}={source}"` for a decimal, or `map="{field.name}=REPLACE({source}, '.', '')"` if not."""
@@ -193,7 +193,7 @@ def describe_bare_codes(codes: dict[str, list[str]], fields: list[Field]) -> str
         if field.name not in built_in:
             advice.append(f"{field.name} must be {field.allowed}. {ways_forward(field)} {_BY_CODING}")
             if set(map(cell_key, cells)) <= {"0", "1"} and not CellEncoder(field).refuses("yes"):
-                advice.append(f'If 1 is yes and 0 is no, give `map="{field.name}={_as_sql(header)} > 0"`.')
+                advice.append(f'If 1 is yes and 0 is no, give `map="{field.name}={as_sql(header)} > 0"`.')
     return "\n".join([f"Tables disagree on what the codes in {columns} mean.", *advice])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from ...cells import (
@@ -16,6 +17,7 @@ from ...cells import (
     read_heading,
     stated_units,
     suspect_nines,
+    with_codes_apart,
 )
 from ...errors import InputError
 from ...schema import Field, embedded_schema
@@ -124,6 +126,9 @@ class Operands:
         values = _typed(cells, kind, self._as_number(cells.filter(given.is_null()), field))
         is_among_negatives = field is None and (given == -9).any() and (values < 0).any()
         suspect = -9 if is_among_negatives else suspect_nines(values.to_numpy())
+        if not suspect and field is None and has_codes:
+            apart = with_codes_apart([], *np.unique(values.drop_nulls().to_numpy(), return_counts=True))
+            suspect = next((code for code in apart if f"{code:g}" not in self._named), None)
         if has_codes and suspect and f"{suspect:g}" not in self._named:
             raise InputError(
                 f"{header!r} holds {suspect:g}, which could be a value or a code for not measured. In place of the "

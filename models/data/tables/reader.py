@@ -42,7 +42,7 @@ MAX_CELLS_AT_ONCE = 50_000_000
 """For work that holds the whole table in memory."""
 MAX_JSON_CHARACTERS = 500_000_000
 _MAX_LINE_CHARACTERS = 1 << 22
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "iso8859-1")
 """Between code pages, a few names are too little to tell. A scored file goes back in the one that it was read in."""
 _SIGNATURE_BYTES = 32
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{\]])')
@@ -225,7 +225,7 @@ class _Decoder:
     @property
     def notes(self) -> list[str]:
         advice = "If accents look wrong in a message or a model, save the file as CSV UTF-8."
-        return [f"The text is read as cp1252. {advice}"] if self.encoding == "cp1252" else []
+        return [] if (self.encoding or "utf").startswith("utf") else [f"The text is read as {self.encoding}. {advice}"]
 
     def texts(self, start: bytes, file: IO[bytes] | gzip.GzipFile) -> Iterator[str]:
         characters = codecs.getincrementaldecoder("ascii")()
@@ -249,7 +249,9 @@ class _Decoder:
 def _encoding(chunk: bytes) -> str:
     import chardet
 
-    found = chardet.detect(chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS, compat_names=False)
+    found = chardet.detect(
+        chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS, no_match_encoding="iso8859-1", compat_names=False
+    )
     return found["encoding"] or "utf-8"
 
 

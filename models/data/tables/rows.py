@@ -48,7 +48,7 @@ def encode_rows(table: Table, interpretation: Interpretation) -> Encoded:
         if field.is_numeric and header not in table.mapping and (doubt := doubts.nines_doubt(field, values, header)):
             raise InputError(doubt)
         if field.other_level and (count := (values == field.encode(field.other_level)).sum()):
-            notes.append(f"{count:,} cells of {header!r} are none of its common values: read as {field.other_level}.")
+            notes.append(f"{header!r} has an uncommon value, read as {field.other_level}, in {count:,} of its cells.")
         if refused is None:
             continue
         refusals.append(refused)

@@ -78,6 +78,8 @@ class _Parser:
         while operator := self._take(*_LEVELS[level]):
             if level == _COMPARISON:
                 left = self._comparison(left, operator)
+                if self._next() in COMPARISONS:  # SQL would compare the first answer, 0 or 1, with the last value
+                    raise InputError("comparisons cannot be chained. Join them, as in age >= 40 AND age < 65")
             else:
                 left = Node(operator, (left, self.expression(level + 1)))
         return left

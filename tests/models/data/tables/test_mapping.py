@@ -81,3 +81,17 @@ def test_a_mapping_of_no_field_is_refused(bundle, tmp_path):
 def test_a_coding_that_is_no_name_or_path_is_refused():
     with pytest.raises(InputError, match="a name or a path, not a dict"):
         read_table(pl.DataFrame({"age": [50]}), coding={"map": {}})
+
+
+@pytest.mark.parametrize("where", ["40 <= age < 65", "age = 50 = 50"])
+def test_a_chain_of_comparisons_is_refused(where):
+    with pytest.raises(InputError, match="cannot be chained"):
+        read_table(pl.DataFrame({"age": [30, 50, 70]}), where=where)
+
+
+@pytest.mark.parametrize("code", [99, 99.9, 999.9])
+def test_a_number_that_the_audit_takes_for_a_code_is_not_computed_with(code):
+    frame = pl.DataFrame({"a1c": [5.1, 10.2, code]})
+    with pytest.raises(InputError, match="a code for not measured"):
+        read_table(frame, map="high=a1c >= 6.5")
+    assert read_table(frame, map=f"high=NULLIF(a1c, {code}) >= 6.5").cells["high"].to_list() == ["false", "true", None]

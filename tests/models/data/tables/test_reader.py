@@ -204,7 +204,7 @@ def test_any_bytes_give_a_table_or_a_clear_error(tmp_path_factory, content, star
         ("a,b,a\n1,2,3\n", "two columns are headed 'a'"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: The row has 3 cells and the header has 2"),
         ('a,b\n1,2\n3,"4\n5,6\n', "line 3 opens a quote"),
-        (b"name,age\n\x81\x8d,50\n", "not text in one encoding"),
+        (b"\xff\xfen\0,\0a\0\n\0\0\xd8,50\n", "not text in one encoding"),
         ("<html><table>", "not a table"),
         ('{"a": 1}\n{"a": }\n', "line 2 is not valid JSON"),
         ('[{"a": 1}, 7]', "record 2 is not a JSON object"),
