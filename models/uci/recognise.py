@@ -15,7 +15,7 @@ from .copy import Copy
 from .embedded import uci_cohort, uci_schema
 
 _MOST_DISTINCT_ROWS = 5000
-"""A table with more is not a copy of 920 patients."""
+"""In a table with more, only rows that have a patient's very measurements are compared."""
 _MOST_CODES = 8
 _MOSTLY = 0.85
 _NEARLY_ALL = 0.97
@@ -32,9 +32,16 @@ def find_copy(
     columns = field_columns([header for header in cells.columns if header != target], uci_schema(), strict=False)
     measured = {name: header for name, header in columns.items() if uci_schema().field(name).is_numeric}
     coded = {name: cells[header] for name, header in columns.items() if name not in measured}
-    distinct = _distinct(cells, list(columns.values())) if len(measured) > 1 else None
-    if distinct is None:
+    if len(measured) < 2:
         return None
+    distinct = _distinct(cells, list(columns.values()))
+    if distinct is None:
+        if "chest_pain" not in coded or not _has_code_book_s_word(coded["chest_pain"]):
+            return None
+        suspects = _with_recorded_measurements(cells, measured)
+        are_few = not matching.FEWEST_PATIENTS <= len(suspects) < len(cells)
+        copy = None if are_few else find_copy(cells[suspects], target, stated=stated, as_given=as_given)
+        return copy and _among_strangers(copy, suspects, len(cells))
     first, positions = distinct
     sample = cells if len(first) == len(cells) else cells[first]
     has_column = np.isin(uci_schema().names, list(columns))
@@ -96,6 +103,38 @@ def _distinct(cells: pl.DataFrame, headers: list[str]) -> tuple[Ints, Ints] | No
     _, first, positions = np.unique(compared.hash_rows().to_numpy(), return_index=True, return_inverse=True)
     order = first.argsort()
     return (first[order], order.argsort()[positions]) if len(first) <= _MOST_DISTINCT_ROWS else None
+
+
+def _has_code_book_s_word(pains: pl.Series) -> bool:
+    """Whether a copy's word for typical angina is there. A large table without it is spared the search."""
+    return any(cell.lower().startswith("asy") for cell in pains.gather_every(11).unique().drop_nulls())
+
+
+def _with_recorded_measurements(cells: pl.DataFrame, measured: dict[str, str]) -> Ints:
+    """The rows that have all five measurements of some UCI patient. With fewer, a large table has them by chance."""
+    if len(measured) < sum(field.is_numeric for field in uci_schema().fields):
+        return np.empty(0, int)
+    rows = np.arange(len(cells))
+    keys = numbers(cells[measured["age"]])
+    recorded = uci_cohort().columns[uci_schema().names.index("age")]
+    for name in ("cholesterol", "max_heart_rate", "resting_bp", "st_depression"):  # the first leaves few rows to read
+        keys = 1000 * keys + numbers(cells[measured[name]].gather(rows))
+        recorded = 1000 * recorded + uci_cohort().columns[uci_schema().names.index(name)]
+        is_recorded = pl.Series(keys, nan_to_null=True).is_in(recorded.tolist()).fill_null(False).to_numpy()
+        rows = rows[is_recorded]
+        keys = keys[is_recorded]
+    return rows
+
+
+def _among_strangers(copy: Copy, positions: Ints, row_count: int) -> Copy | None:
+    """A copy that was found in some rows, as the whole table's. In so many, a few patients could be chance."""
+    if len(set(copy.patients.tolist()) - {-1}) < matching.FEWEST_PATIENTS:
+        return None
+    patients = np.full(row_count, -1)
+    patients[positions] = copy.patients
+    rows = np.zeros((row_count, copy.rows.shape[1]))
+    rows[positions] = copy.rows
+    return replace(copy, patients=patients, rows=rows)
 
 
 def _decoded(cells: pl.DataFrame, columns: dict[str, str], codes: dict[str, EncodedCells]) -> Floats:

@@ -236,6 +236,10 @@ def test_a_mixture_is_refused_until_its_coding_is_named(codes, known, new):
     assert_read_as(coded(table, codes), table, coding="uci" if codes is UCI_CODES else "uci-words")
 
 
+def test_a_copy_s_words_are_asked_about_in_a_large_table_too():
+    assert "mixes UCI" in find_copy(coded(pl.concat([invented(6000), uci_table()[:100]]), CODE_BOOK_WORDS)).doubt(str)
+
+
 def test_a_mixture_in_words_that_mean_what_they_say_is_not_ambiguous():
     copy = find_copy(pl.concat([uci_table()[CLEVELAND], invented(50)]))
     assert (copy.patients.tolist(), copy.doubt(str)) == ([*range(303), *[-1] * 50], None)
