@@ -17,13 +17,15 @@ from .values import is_number
 _LONGEST_DESCRIPTION = 200
 _HINT = re.compile(r"[(\[]([^()\[\]]*)[)\]]|(?<=[\s_:,])([^\W_]+(?:/[^\W_]+)+)\s*$")
 """Text in brackets, or something like `M/F` or `mmol/L` at the end."""
+_BRACKETS = str.maketrans("\uff08\uff09", "()")
+"""The full-width ones of East Asian keyboards."""
 _CODE = re.compile(r"([^=:,;/]+)[=:]([^=:,;/]+)")
 _WORD_BREAK = re.compile(r"(?:[^\w%]|_)+|(?<=[a-z])(?=[A-Z])")
 _EMPTY_WORDS = frozenset({"at", "in", "of", "the", "level", "patient", "result", "status", "value"})
 """Words that do not change what a header names."""
 _QUALIFIERS = frozenset({"exertional", "on", "exertion"})
 """A name without these may still be meant for the field, but only the user knows."""
-_CHECKBOX = re.compile(r"(.+?) ?\(choice=(.+)\)|(.+)___(\w+)")
+_CHECKBOX = re.compile(r"(.+?) ?\(choice ?= ?(.+)\)|(.+)___(\w+)", re.IGNORECASE)
 _LISTS_OF_CONDITIONS = re.compile(r"(past|medical|cv|cardiac|cardiovascular)*(riskfactors?|history|comorbid\w+)")
 _LONGEST_UNIT_WORDS = 3
 _LIKENESS = 0.81
@@ -90,7 +92,7 @@ def field_columns(headers: Sequence[str], schema: Schema, *, strict: bool = True
 
 def read_heading(header: str, field: Field) -> Heading:
     """What the header says, if it is that field's."""
-    header = header[:_LONGEST_DESCRIPTION]
+    header = header[:_LONGEST_DESCRIPTION].translate(_BRACKETS)
     if box := checkbox(header):  # `Risk factors (choice=Diabetes)` is diabetes, and `Drugs (choice=Diabetes)` is not
         return Heading(_words(box[1] if _LISTS_OF_CONDITIONS.fullmatch(header_key(box[0])) else header), "", {})
     words = _words(_HINT.sub(" ", header))
@@ -113,7 +115,7 @@ def read_heading(header: str, field: Field) -> Heading:
 
 def checkbox(header: str) -> tuple[str, str] | None:
     """The question and the choice in REDCap's header for a checkbox: `Smoking (choice=Never)` or `smoking___1`."""
-    parts = _CHECKBOX.fullmatch(header[:_LONGEST_DESCRIPTION])
+    parts = _CHECKBOX.fullmatch(header[:_LONGEST_DESCRIPTION].translate(_BRACKETS))
     return parts and (parts[1] or parts[3], parts[2] or parts[4])
 
 

@@ -61,7 +61,8 @@ def distinct_cells(column: pl.Series) -> tuple[list[str | None], Ints]:
     if len(first) <= _FEW_CELLS:  # mostly all of them, and comparing is three times as quick as hashing
         found = np.full(len(column), len(first), np.int8)
         for at, cell in enumerate(first):
-            found -= column.eq_missing(cell).to_numpy() * np.int8(len(first) - at)
+            is_cell = column.eq_missing(cell) if column.has_nulls() else column == cell  # the second is far quicker
+            found -= is_cell.to_numpy() * np.int8(len(first) - at)
         if np.count_nonzero(found == len(first)) == column.null_count():
             return [*first, None], found.astype(np.intp)
     cells = column.unique().drop_nulls().sort()

@@ -97,7 +97,7 @@ def _with_outcome(copy: Copy, others: pl.DataFrame, target: str | None) -> Copy:
 def _distinct(cells: pl.DataFrame, headers: list[str]) -> tuple[Ints, Ints] | None:
     """The first of each set of rows that are alike in these columns, and each row's set. None if they are too many."""
     compared = pl.DataFrame([cells[header] for header in headers])
-    opening = compared.head(2 * _MOST_DISTINCT_ROWS)  # these mostly settle it
+    opening = compared.head(_MOST_DISTINCT_ROWS + 1000)  # these mostly settle it
     if len(opening) > _MOST_DISTINCT_ROWS and opening.hash_rows().n_unique() > _MOST_DISTINCT_ROWS:
         return None
     _, first, positions = np.unique(compared.hash_rows().to_numpy(), return_index=True, return_inverse=True)

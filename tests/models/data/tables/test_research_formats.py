@@ -121,3 +121,12 @@ def test_a_raw_export_s_checkboxes_need_their_codes_explained(bundle, tmp_path):
     assert_scored_as(
         bundle, columns, findings, map="smoking=CASE smoking WHEN 1 THEN 'never' WHEN 3 THEN 'current' END"
     )
+
+
+@pytest.mark.parametrize("header", ["SMOKING (CHOICE=NEVER)", "Smoking\uff08choice = Never\uff09"])
+def test_a_checkbox_is_known_however_its_header_is_typed(bundle, header):
+    patient = {"age": 60, "sex": "m", "chest_pain": "typical"}
+    frame = pl.DataFrame([patient | {header: "Unchecked"}])
+    assert (
+        score_table(bundle, frame)["probability"][0] == score_patient(bundle, patient | {"smoking": "ever"}).probability
+    )
