@@ -21,6 +21,7 @@ _MARGIN_BITS = 3
 """What a match among strangers needs beyond the luck of the table."""
 _LONE_MATCH_BITS = 20
 """What one patient needs to be recognised alone, beyond that luck. One table in a thousand has such a stranger."""
+_EDIT_ALLOWANCE_BITS = 3
 _BITS_IN_CODED_FIELDS = 10
 _ROUNDING = 1e-3
 _IS_NUMERIC = [field.is_numeric for field in uci_schema().fields]
@@ -70,25 +71,32 @@ def despite_changes(rows: Floats) -> Ints:
     return match_patients(unchanged, evidence(unchanged))
 
 
-def lone_patients(rows: Floats, has_column: Bools, row_count: int, bits_of_numbers: Floats | None = None) -> Ints:
+def lone_patients(
+    rows: Floats, has_column: Bools, row_count: int, bits_of_numbers: Floats | None = None, *, may_be_edited: bool
+) -> Ints:
     """The patient whose very record each row is, or -1. Its gaps must be blank too, or filled as a public copy's are.
 
-    A sparse record counts only in a table of few rows that has every column. `bits_of_numbers` is the evidence of
-    rows whose coded fields are not read yet.
+    A sparse record counts only in a table of few rows that has every column, and so does one that
+    `may_be_edited`. `bits_of_numbers` is the evidence of rows whose coded fields are not read yet.
     """
-    fewest_bits = 0 if row_count < FEWEST_PATIENTS and has_column.all() else _LONE_MATCH_BITS + np.log2(row_count)
+    beyond_luck = _LONE_MATCH_BITS + np.log2(row_count)
+    is_small = row_count < FEWEST_PATIENTS and has_column.all()
     bits = evidence(rows) if bits_of_numbers is None else bits_of_numbers
     if bits_of_numbers is not None:
         has_column = has_column & _IS_NUMERIC
-        fewest_bits -= _BITS_IN_CODED_FIELDS
-    needed = np.maximum(_rarity()[has_column].sum(axis=0), fewest_bits) - _ROUNDING
+        beyond_luck -= _BITS_IN_CODED_FIELDS
+    needed = np.maximum(_rarity()[has_column].sum(axis=0), 0 if is_small else beyond_luck) - _ROUNDING
+    if may_be_edited and is_small:
+        needed = np.minimum(needed, beyond_luck - _EDIT_ALLOWANCE_BITS)
     found, patients = np.divmod(np.flatnonzero(bits >= needed.astype(np.float32)), len(needed))
     exact = np.full(len(rows), -1)
     if not len(found):
         return exact
     filled = np.isnan(uci_cohort().rows[patients]) & ~np.isnan(rows[found])
     is_exact = (is_published(rows[found], patients, filled) == filled).all(axis=1)
-    exact[found[is_exact][::-1]] = patients[is_exact][::-1]  # of two twins, the first
+    order = np.lexsort([-patients, bits[found, patients]])  # the best match is written last; of twins, the first
+    order = order[is_exact[order]]
+    exact[found[order]] = patients[order]
     return exact
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from .embedded import uci_cohort, uci_schema
 
 _MOST_DISTINCT_ROWS = 5000
 """In a table with more, only rows that have a patient's very measurements are compared."""
+_COPY_S_WORDS = {"asy", "asymptomatic", "ata", "nap", "ta"}
 _MOST_CODES = 8
 _MOSTLY = 0.85
 _NEARLY_ALL = 0.97
@@ -34,9 +36,10 @@ def find_copy(
     coded = {name: cells[header] for name, header in columns.items() if name not in measured}
     if len(measured) < 2:
         return None
+    has_copy_s_words = "chest_pain" in coded and _has_copy_s_words(coded["chest_pain"])
     distinct = _distinct(cells, list(columns.values()))
     if distinct is None:
-        if "chest_pain" not in coded or not _has_code_book_s_word(coded["chest_pain"]):
+        if not has_copy_s_words:  # which spares most large tables the search
             return None
         suspects = _with_recorded_measurements(cells, measured)
         are_few = not matching.FEWEST_PATIENTS <= len(suspects) < len(cells)
@@ -49,18 +52,21 @@ def find_copy(
     bits = matching.evidence(rows)
     patients = matching.match_patients(rows, bits)
     are_few = bool((patients < 0).all())
+    match_alone = partial(
+        matching.lone_patients, has_column=has_column, row_count=len(rows), may_be_edited=has_copy_s_words
+    )
     if are_few:
-        likely = np.flatnonzero(matching.lone_patients(rows, has_column, len(rows), bits_of_numbers=bits) >= 0)
+        likely = np.flatnonzero(match_alone(rows, bits_of_numbers=bits) >= 0)
         if not len(likely):
             return None
         for codes in readings({name: sample[likely][columns[name]] for name in coded}):
-            exact = matching.lone_patients(_decoded(sample[likely], columns, codes), has_column, len(rows))
+            exact = match_alone(_decoded(sample[likely], columns, codes))
             patients[likely[exact >= 0]] = exact[exact >= 0]
         if (patients < 0).all():
             return None
     codes = learn_codes(coded, patients[positions], stated)
     rows = _decoded(sample, columns, codes)
-    patients = matching.lone_patients(rows, has_column, len(rows)) if are_few else matching.despite_changes(rows)
+    patients = match_alone(rows) if are_few else matching.despite_changes(rows)
     patients = patients[positions]
     if (patients < 0).all():
         return None
@@ -105,9 +111,10 @@ def _distinct(cells: pl.DataFrame, headers: list[str]) -> tuple[Ints, Ints] | No
     return (first[order], order.argsort()[positions]) if len(first) <= _MOST_DISTINCT_ROWS else None
 
 
-def _has_code_book_s_word(pains: pl.Series) -> bool:
-    """Whether a copy's word for typical angina is there. A large table without it is spared the search."""
-    return any(cell.lower().startswith("asy") for cell in pains.gather_every(11).unique().drop_nulls())
+def _has_copy_s_words(pains: pl.Series) -> bool:
+    """Whether chest pain is spelt as in the public copies, where these words do not mean what they say."""
+    sample = pains.gather_every(11).unique() if len(pains) > _MOST_DISTINCT_ROWS else pains
+    return any(cell.lower() in _COPY_S_WORDS for cell in set(sample.to_list()) - {None})
 
 
 def _with_recorded_measurements(cells: pl.DataFrame, measured: dict[str, str]) -> Ints:

@@ -64,10 +64,6 @@ class Intake:
     """The prior in the names and units of the cohort's schema."""
 
     @property
-    def rows_read(self) -> int:
-        return len(self.cohort) + sum(step.count for step in self.left_out)
-
-    @property
     def notes(self) -> list[str]:
         return [finding.text for finding in self.findings]
 

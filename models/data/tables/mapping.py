@@ -117,7 +117,7 @@ def _meeting(table: Table, text: str) -> Table:
     has_error = np.isin(table.lines, [*computed.errors, *table.errors])
     is_unknown = computed.values.is_null().to_numpy()
     is_kept = computed.values.fill_null(False).to_numpy() | (has_error & is_unknown)
-    condition = Condition(text, table.lines[~is_kept], int((is_unknown & ~is_kept).sum()), computed.sources)
+    condition = Condition(text, table.lines[~is_kept], int((is_unknown & ~is_kept).sum()), tuple(computed.sources))
     table = _with_findings(table, computed).take(np.flatnonzero(is_kept))
     return replace(table, conditions=(*table.conditions, condition))
 

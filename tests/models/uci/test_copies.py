@@ -236,6 +236,12 @@ def test_a_mixture_is_refused_until_its_coding_is_named(codes, known, new):
     assert_read_as(coded(table, codes), table, coding="uci" if codes is UCI_CODES else "uci-words")
 
 
+def test_most_edited_rows_that_stand_alone_in_a_copy_s_words_are_asked_about():
+    table = coded(uci_table()[:40], CODE_BOOK_WORDS).with_columns(cholesterol=pl.lit("301"))
+    copies = [find_copy(table[[row]]) for row in range(40)]
+    assert sum(bool(copy and copy.doubt(str)) for copy in copies) >= 30
+
+
 def test_a_copy_s_words_are_asked_about_in_a_large_table_too():
     assert "mixes UCI" in find_copy(coded(pl.concat([invented(6000), uci_table()[:100]]), CODE_BOOK_WORDS)).doubt(str)
 

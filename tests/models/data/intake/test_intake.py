@@ -91,7 +91,7 @@ def test_the_flow_accounts_for_every_row_in_order():
         ("no_outcome", 2, ""),
         ("required", 1, ""),
     ]
-    assert (intake.rows_read, len(intake.cohort)) == (100, 86)
+    assert (sum(step.count for step in intake.left_out), len(intake.cohort)) == (14, 86)
 
 
 def test_a_test_audits_only_its_fields_and_the_methods_hold_no_expression():
