@@ -115,7 +115,7 @@ def test_the_demo_walks_a_clinic_patient_from_the_guideline_to_the_next_test(bun
     for words in (
         "27%",
         "RF-CL",
-        f"a calculated {served:.0%}",
+        f"a calculation of {served:.0%}",
         "CT angiography is",
         "model-labelled",
         "Not a medical device",
