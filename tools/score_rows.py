@@ -149,7 +149,7 @@ class TableScorer:
             said = said and said.take(accepted)
             warned = [(text, np.flatnonzero(is_so[accepted])) for text, is_so in warnings]
             scores, priorities[accepted], verdict_notes = _scores(self._bundle, rows, said, warned)
-            results = pl.DataFrame({name: scores[name] for name in types})
+            results = pl.DataFrame([scores[name].alias(name) for name in types])
             notes += verdict_notes
         if len(accepted) < len(table):  # a row that has an error has nothing else
             positions = np.full(len(table), len(accepted))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -91,15 +92,14 @@ def score_table(
 def _beside(frame: "pd.DataFrame", results: "pl.DataFrame") -> "pd.DataFrame":
     import pandas as pd
 
-    text_type = pd.Index([""]).dtype  # it differs between releases of pandas
-    columns = {column.name: _for_pandas(column, text_type) for column in results}
+    columns = {column.name: _for_pandas(column) for column in results}
     added = pd.DataFrame(columns, index=frame.index, copy=False)
     joined = pd.concat([frame, added], axis=1)
     joined.attrs = frame.attrs
     return joined
 
 
-def _for_pandas(column: "pl.Series", text_type: Any) -> Any:
+def _for_pandas(column: "pl.Series") -> Any:
     """Without pyarrow, and with one Python string for each different text."""
     import pandas as pd
 
@@ -110,4 +110,12 @@ def _for_pandas(column: "pl.Series", text_type: Any) -> Any:
     if column.dtype.is_integer() or column.dtype.to_python() is bool:
         return pd.array(column.to_numpy(), "Int64" if column.dtype.is_integer() else "boolean")
     texts, positions = distinct_cells(column)
-    return pd.array(texts, text_type).take(positions)
+    return pd.array(texts, _text_type()).take(positions)
+
+
+@cache
+def _text_type() -> Any:
+    """It differs between releases of pandas."""
+    import pandas as pd
+
+    return pd.Index([""]).dtype

@@ -47,7 +47,7 @@ def find_copy(
         return copy and _among_strangers(copy, suspects, len(cells))
     first, positions = distinct
     sample = cells if len(first) == len(cells) else cells[first]
-    has_column = np.isin(uci_schema().names, list(columns))
+    has_column = np.array([name in columns for name in uci_schema().names])
     rows = _decoded(sample, measured, {})
     bits = matching.evidence(rows)
     patients = matching.match_patients(rows, bits)
@@ -151,6 +151,7 @@ def _decoded(cells: pl.DataFrame, columns: dict[str, str], codes: dict[str, Enco
         if field.name in codes:
             values[:] = [codes[field.name].get(cell, np.nan) for cell in cells[columns[field.name]]]
         elif field.name in columns:
-            given = numbers(cells[columns[field.name]])
-            values[:] = np.where(np.isin(given, CellEncoder(field).coded_numbers), np.nan, given)
+            values[:] = numbers(cells[columns[field.name]])
+            for code in CellEncoder(field).coded_numbers:
+                values[values == code] = np.nan
     return rows

@@ -115,3 +115,11 @@ def test_pandas_is_not_imported_for_a_polars_frame():
 def test_pandas_needs_no_pyarrow():
     code = "sys.modules['pyarrow'] = None; import pandas; print(score_table(load_bundle(), pandas.DataFrame(patient))"
     assert run(code + ".category[0])") == "moderate"
+
+
+def test_half_a_character_in_a_frame_stops_nothing(bundle):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame(
+        {"age": [50], "sex": "m", "chest_pain": "typical", "note": pd.Series(["a\ud800"], dtype=object)}
+    )
+    assert score_table(bundle, frame)["error"].isna().all()

@@ -124,8 +124,9 @@ def _block_rows(columns: int) -> int:
 def typed_table(names: Sequence[str], columns: Sequence[pl.Series], start: int = 0, total: int = 0) -> Table:
     """The rows from `start` on, of a table that has `total`."""
     headers = column_names([name.strip() for name in names])
-    original = pl.DataFrame(dict(zip(headers, map(_as_text, columns), strict=True)))
-    texts = [original[header] for header, column in zip(headers, columns, strict=True) if not _is_plain(column)]
+    named = [_as_text(column).alias(header) for header, column in zip(headers, columns, strict=True)]
+    original = pl.DataFrame(named)
+    texts = [text for text, column in zip(named, columns, strict=True) if not _is_plain(column)]
     cells = original.with_columns(tidied(pl.DataFrame(texts))) if any(map(_is_untidy, texts)) else original
     end = start + len(original)
     return Table(cells, np.arange(start, end) + 1, original, counted_in="row", share_read=end / total if total else 1)
@@ -152,15 +153,19 @@ def _from_pandas(column: "pd.Series[Any]") -> pl.Series:
     """Through NumPy, since Polars' own conversion needs pyarrow."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy())
-    if len(column) <= _FEW_ROWS and set(map(type, values := np.asarray(column.array).tolist())) == {str}:
-        return _texts(values)
+    if len(column) <= _FEW_ROWS and _are_ascii(values := np.asarray(column.array).tolist()):
+        return pl.Series(values, dtype=pl.String)
     try:
         positions, distinct = column.factorize()
     except TypeError:  # lists and dicts cannot be hashed
         return _texts(None if is_gap else value for value, is_gap in zip(column, column.isna(), strict=True))
     values = distinct.tolist()
-    texts = values if set(map(type, values)) == {str} else map(_text, values)
+    texts = values if _are_ascii(values) else map(_text, values)
     return pl.Series([*texts, None], dtype=pl.String)[positions]  # a gap's position is -1
+
+
+def _are_ascii(values: list[Any]) -> bool:
+    return set(map(type, values)) == {str} and "".join(values).isascii()
 
 
 def _texts(values: Iterable[object]) -> pl.Series:
@@ -168,8 +173,8 @@ def _texts(values: Iterable[object]) -> pl.Series:
 
 
 def _text(value: object) -> str | None:
-    if value is None or (type(value) is str and value.isascii()):
-        return value
+    if value is None:
+        return None
     if isinstance(value, bool | list | Mapping):
         text = json.dumps(value, ensure_ascii=False, default=_json_value, skipkeys=True)
     elif isinstance(value, bytes):

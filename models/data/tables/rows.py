@@ -12,6 +12,7 @@ from . import doubts
 from .interpretation import Interpretation
 from .table import Table
 
+_NO_TEXT = pl.Series([None], dtype=pl.String)
 RowTexts = tuple[Ints, pl.Series]
 """Some rows' positions, and a text for each."""
 
@@ -61,7 +62,7 @@ def encode_rows(table: Table, interpretation: Interpretation) -> Encoded:
 
 def join_by_row(parts: list[RowTexts], rows: int) -> pl.Series:
     """Texts for some of the rows, joined into one for each row, or null."""
-    joined = pl.Series([None], dtype=pl.String).new_from_index(0, rows)
+    joined = _NO_TEXT.new_from_index(0, rows)
     for positions, texts in parts:
         earlier = joined[positions]
         joined.scatter(positions, (earlier + " " + texts).fill_null(texts) if earlier.count() else texts)
