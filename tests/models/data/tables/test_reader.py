@@ -93,7 +93,7 @@ def parquet():
 
 PACKED = {
     "zip": zipped(**{"data/a.csv": CLEAN, "README.txt": "Hello", "__MACOSX/._a.csv": "x"}),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "xlsx": workbook(),
     "parquet": parquet(),
 }
