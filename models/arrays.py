@@ -10,6 +10,8 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 _NEARLY_CERTAIN = 1e-6
+_LOWEST_LOG_ODDS = -80.0
+"""Much lower ones would overflow in single precision."""
 
 
 @overload
@@ -27,7 +29,7 @@ def sigmoid(log_odds: float) -> float: ...
 @overload
 def sigmoid(log_odds: Floats) -> Floats: ...
 def sigmoid(log_odds: Any) -> Any:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)  # this form cannot overflow
+    return 1 / (1 + np.exp(-np.maximum(log_odds, _LOWEST_LOG_ODDS)))
 
 
 @overload

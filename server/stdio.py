@@ -2,9 +2,11 @@
 
 import signal
 import sys
+from dataclasses import dataclass
 from typing import Any
 
 import anyio
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp import StdioServerParameters, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
@@ -26,37 +28,51 @@ def serve_stdio(server: Server[Any]) -> None:
 
 
 async def _serve(server: Server[Any]) -> None:
-    """The SDK cancels the calls under way when its input ends, so that end is held back until they are answered."""
     unanswered: set[str] = set()
-    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
-    replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
+    async with stdio_server() as (reader, writer):
+        requests = _Requests(reader, unanswered)
+        replies = _Replies(writer, unanswered)
+        await server.run(requests, replies, server.create_initialization_options())
 
-    async with stdio_server() as (reader, writer), anyio.create_task_group() as tasks:
 
-        async def pass_replies() -> None:
-            async with writer, from_server:
-                async for reply in from_server:
-                    await writer.send(reply)
-                    unanswered.discard(str(getattr(reply.message, "id", None)))
+@dataclass(eq=False)
+class _Requests(ObjectReceiveStream[SessionMessage | Exception]):
+    """The SDK cancels the calls under way when its input ends, so that end is held back until they are answered."""
 
-        tasks.start_soon(server.run, requests, replies, server.create_initialization_options())
-        tasks.start_soon(pass_replies)
-        async with reader, to_server:
-            async for received in reader:
-                match received:
-                    case SessionMessage(message=types.JSONRPCRequest() as request):
-                        unanswered.add(str(request.id))
-                    case SessionMessage(
-                        message=types.JSONRPCNotification(
-                            method="notifications/cancelled", params={"requestId": given_up}
-                        )
-                    ):
-                        unanswered.discard(str(given_up))
-                    case _:
-                        pass
-                await to_server.send(received)
-            while unanswered:
+    reader: Any
+    unanswered: set[str]
+
+    async def receive(self) -> SessionMessage | Exception:
+        try:
+            received = await self.reader.receive()
+        except anyio.EndOfStream:
+            while self.unanswered:
                 await anyio.sleep(0.005)
+            raise
+        match getattr(received, "message", None):
+            case types.JSONRPCRequest() as request:
+                self.unanswered.add(str(request.id))
+            case types.JSONRPCNotification(method="notifications/cancelled", params={"requestId": given_up}):
+                self.unanswered.discard(str(given_up))
+            case _:
+                pass
+        return received
+
+    async def aclose(self) -> None:
+        await self.reader.aclose()
+
+
+@dataclass(eq=False)
+class _Replies(ObjectSendStream[SessionMessage]):
+    writer: Any
+    unanswered: set[str]
+
+    async def send(self, item: SessionMessage) -> None:
+        await self.writer.send(item)
+        self.unanswered.discard(str(getattr(item.message, "id", None)))
+
+    async def aclose(self) -> None:
+        await self.writer.aclose()
 
 
 def serve_command(*options: str) -> StdioServerParameters:

@@ -1,6 +1,7 @@
 """Scores a table from file to file."""
 
-from collections.abc import Generator, Iterable, Mapping
+import os
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -92,9 +93,9 @@ def score_file(
     refused = 0
     first_error: str | None = None
     notes: list[str] = []
-    with _opened(output, Path(path)) as stream, closing(scorer.run(as_csv, MOST_RANKED_ROWS)) as blocks:
+    with _writing(output, Path(path)) as write, closing(scorer.run(as_csv, MOST_RANKED_ROWS)) as blocks:
         for block, text in blocks:
-            stream.write(text)
+            write(text)
             rows += len(block.table)
             refused += block.results["error"].count()
             first_error = first_error or block.first_error
@@ -117,9 +118,9 @@ def score_file(
 
 
 @contextmanager
-def _opened(output: str | Path | BinaryIO, source: Path) -> Generator[BinaryIO]:
+def _writing(output: str | Path | BinaryIO, source: Path) -> Generator[Callable[[bytes], object]]:
     if not isinstance(output, str | Path):
-        yield output
+        yield output.write
         output.flush()
         return
     target = Path(output)
@@ -131,4 +132,9 @@ def _opened(output: str | Path | BinaryIO, source: Path) -> Generator[BinaryIO]:
         raise InputError(f"The output is CSV, not {target.suffix}. Name it {target.with_suffix('.csv').name}.")
     clear_abandoned(target)
     with replacing(target) as draft, draft.open("wb") as stream:
-        yield stream
+
+        def write(text: bytes) -> None:
+            stream.write(text)
+            os.fsync(stream.fileno())  # the disk then works while later rows are scored, and not after the last
+
+        yield write

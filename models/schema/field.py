@@ -184,7 +184,9 @@ class Field(Record):
         # Most values arrive just as the schema asks, and need no reading as text.
         if type(raw) is str and raw in self._positions:
             return self._positions[raw]
-        if (type(raw) is int or type(raw) is float) and self.kind == "number":
+        if type(raw) is bool and self.kind == "boolean":
+            return int(raw)
+        if (type(raw) is int and self.is_numeric) or (type(raw) is float and self.kind == "number"):
             low, high = self.limits
             if low <= raw <= high:
                 return float(raw)

@@ -10,7 +10,7 @@ from ..arrays import Bools, Floats, Ints, logit, reported, sigmoid
 from .members import Logistic, Member, Onnx, Trees
 from .trees import TreeScorer
 
-CHUNK_ROWS = 4096
+CHUNK_ROWS = 16_384
 """Rows are scored this many at a time, to stay in the processor's cache."""
 _WORKING_BYTES = 8 * 1024 * 1024
 
