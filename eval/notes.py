@@ -20,7 +20,6 @@ from ..models.errors import InputError
 from ..models.guidelines import TESTS
 from ..models.progress import Progress
 from ..models.schema import Cohort, spelling_key
-from ..models.uci import has_uci_fields
 from ..prompts import MAX_NOTE_CHARACTERS, Templates
 from .folds import Cases, ExamplePool, Question, Selection, in_subset, is_named, model_identity, open_model, sample
 from .keyword_reader import KEYWORD_READER, read_by_keywords
@@ -183,9 +182,7 @@ def _for_notes(selection: Selection, judges: Judges, bundle: Bundle) -> Bundle:
 def _read_notes(table: Table, column: str, bundle: Bundle) -> Notes:
     schema = bundle.schema
     header = table.find(column)
-    others = replace(table, cells=table.cells.drop(header))
-    if has_uci_fields(schema):
-        others = repair_copy(others)
+    others = repair_copy(replace(table, cells=table.cells.drop(header)), schema)
     interpretation = interpret(others, schema.all_optional) if others.cells.columns else None
     required = [field.name for field in schema.fields if field.required]
     if interpretation is None or not interpretation.columns.keys() >= set(required):

@@ -18,14 +18,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .arrays import Floats
 from .bundle import EMBEDDED_BUNDLE, SCHEMA_FILE, Bundle, load_bundle, save_bundle
 from .classifier_input import as_array, as_series, is_frame, without_guessed_limits, without_new_categories
-from .data import Table, as_own_cohort, encode_rows, interpret, prior_by_header, read_table, take_in
+from .data import Table, encode_rows, interpret, prior_by_header, read_table, take_in
 from .data.tables import repair_copy
 from .errors import InputError
 from .extras import explaining_missing_libraries
 from .prior import Prior, PriorSource, read_prior
 from .schema import Cohort, Schema, Setting
 from .training import DEFAULT_RECIPE, LARGE_COHORT, find_recipe, fit_bundle, train_bundle
-from .uci import has_uci_fields
 
 _PLAIN_OUTCOMES = [("0", "1"), ("0.0", "1.0"), ("-1", "1"), ("-1.0", "1.0"), ("false", "true"), ("no", "yes")]
 """The pairs of labels whose second plainly means that the outcome is present."""
@@ -285,7 +284,7 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
         if left_out := [header for header in unused if table.cells[header].n_unique() > 1]:
             message = f"Not used, as an identifier, free text or no field of the schema: {', '.join(left_out)}."
             warnings.warn(message, stacklevel=4)
-        return as_own_cohort(intake.cohort, is_uci_copy=intake.is_uci_copy), intake.prior
+        return intake.own_cohort, intake.prior
 
     def _outcome_in_doubt(self) -> InputError:
         first, second = map(str, self.classes_)
@@ -296,8 +295,8 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
         if self._is_inferred_:
             table = without_new_categories(table, schema)
             schema = without_guessed_limits(schema, self.bundle_.card.provenance.prior)
-        elif has_uci_fields(schema):
-            table = repair_copy(table)
+        else:
+            table = repair_copy(table, schema)
         encoded = encode_rows(table, interpret(table, schema))
         for refused in encoded.refusals:
             raise InputError(f"X, {table.place(refused.rows[0])}, column {refused.header!r}: {refused.messages[0]}")

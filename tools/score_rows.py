@@ -30,7 +30,6 @@ from ..models.data.tables import (
 from ..models.errors import InputError
 from ..models.guidelines import CATEGORIES, TESTS
 from ..models.scoring import VERDICTS_OR_NONE
-from ..models.uci import has_uci_fields
 from .caveats import verdict_warnings
 from .triage import ranks, triage, triage_judged
 
@@ -124,7 +123,7 @@ class TableScorer:
                     continue
                 has_rows = True
                 said = self._judgements.of(table) if self._judgements else None
-                yield _Block(repair_copy(table) if has_uci_fields(schema) else table, table.cells, said)
+                yield _Block(repair_copy(table, schema), table.cells, said)
         if emptied is not None and not has_rows:
             raise InputError(describe_no_rows(emptied.name, self._conditions, emptied.notes))
 

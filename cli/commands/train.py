@@ -59,7 +59,7 @@ def command(
 ) -> None:
     """Audit a table with a yes/no outcome, and make a bundle from it."""
     from ...models.bundle import SCHEMA_FILE, check_replaceable, save_bundle
-    from ...models.data import as_own_cohort, read_table, take_in
+    from ...models.data import read_table, take_in
     from ...models.prior import read_prior
     from ...models.schema import Schema
     from ...models.training import find_recipe, train_bundle, using_scheduler
@@ -84,7 +84,7 @@ def command(
         prior=read_prior(prior) if prior else None,
     )
     show_notes(intake.notes)
-    cohort = as_own_cohort(intake.cohort, is_uci_copy=intake.is_uci_copy)
+    cohort = intake.own_cohort
     recipe = replace(recipe, prior=intake.prior)
     del intake  # a large table's text takes more memory than its cohort
     with using_scheduler(scheduler), progress_bars() as progress:

@@ -53,7 +53,7 @@ def _split(selection: Selection, bundle: Bundle, workers: Workers) -> HeldOutCoh
         recording = table.recording()
         if selection.prior is not None:
             bundle = _taught(bundle, table)
-        is_referred = table.intake.is_uci_copy
+        is_referred = table.intake.known.setting == REFERRED
     elif bundle.cases is not None:
         cohort = replace(bundle.cases, schema=bundle.schema, rows=bundle.schema.widen(bundle.cases.rows))
         patients = TablePatients(cohort, np.arange(len(cohort)))
@@ -91,7 +91,7 @@ def _test_outside(selection: Selection, bundle: Bundle, source: "TableSource") -
     table = UserTable(shipped.table if shipped else source, selection, bundle.schema, purpose="test")
     training = _training_patients(selection, bundle)
     patients = table.patients()
-    model = _answering(bundle, selection, is_referred=bool(shipped) or table.intake.is_uci_copy)
+    model = _answering(bundle, selection, is_referred=bool(shipped) or table.intake.known.setting == REFERRED)
     name = Path(table.name).name
     about = selection.about
     recording = table.recording()

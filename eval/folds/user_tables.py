@@ -14,7 +14,6 @@ from ...models.data import (
     Intake,
     Table,
     TableSource,
-    as_own_cohort,
     find_leak,
     outcome_header,
     shareable_context,
@@ -75,9 +74,7 @@ class UserTable:
             exclude=[*selection.exclude, *set_aside],
             purpose=purpose,
         )
-        self.cohort = self.intake.cohort
-        if schema is None:
-            self.cohort = as_own_cohort(self.cohort, is_uci_copy=self.intake.is_uci_copy)
+        self.cohort = self.intake.own_cohort if schema is None else self.intake.cohort
         self._check_no_findings()
 
     def patients(self) -> TablePatients:

@@ -11,7 +11,6 @@ from ...models.cells import cell_key, distinct_cells, listed, numbers, unknown_a
 from ...models.data import Column, Intake, Table, in_rows, take_in, why_unusable
 from ...models.errors import InputError
 from ...models.schema import Cohort, Field, Schema
-from ...models.uci import uci_cohort
 from .results import Protocol
 
 
@@ -64,7 +63,7 @@ def take_patients(
         in_words={"as_published": given, "sound": replace(given, rows=real_rows)},
         has_filled_gap=np.asarray((is_unrecorded & ~np.isnan(given.rows)).any(axis=1)),
         leaks=leaks,
-        uci_rows=intake.uci_patients,
+        uci_rows=_uci_rows(intake),
         notes=[*notes, *_describe_repairs(len(rows) - len(sound), emptied, leaks)],
     )
 
@@ -94,15 +93,20 @@ def _choose_features(intake: Intake, group: str | None) -> tuple[list[str], list
     return headers, notes
 
 
+def _uci_rows(intake: Intake) -> Ints | None:
+    """Each patient's position in `uci_cohort()`, or -1. None if none is found there."""
+    return intake.known.copy.patients[intake.rows] if intake.known.copy else None
+
+
 def _unrecorded(intake: Intake) -> Bools:
-    """For each of the cohort's values, whether it is a UCI patient's that UCI does not have."""
+    """For each of the cohort's values, whether the patient's first record lacks it."""
     names = intake.cohort.schema.names
     is_unrecorded = np.zeros(intake.cohort.rows.shape, bool)
-    patients = intake.uci_patients
-    if patients is not None:
-        for name, recorded in zip(uci_cohort().schema.names, uci_cohort().columns, strict=True):
+    recorded, records = intake.known.records_of(intake.rows)
+    if records:
+        for name, values in zip(records.schema.names, records.columns, strict=True):
             if name in names:
-                is_unrecorded[:, names.index(name)] = np.isnan(recorded[patients]) & (patients >= 0)
+                is_unrecorded[recorded, names.index(name)] = np.isnan(values)
     return is_unrecorded
 
 
@@ -118,12 +122,10 @@ def _coded(column: pl.Series) -> Floats:
 
 def _each_person_once(intake: Intake) -> Ints:
     """The first row of each person, and every row that is nobody's in particular."""
-    if intake.uci_patients is not None:
-        first_rows = np.unique(intake.uci_patients, return_index=True)[1]
-        return np.union1d(first_rows, np.flatnonzero(intake.uci_patients < 0))
-    if intake.cohort.groups is None:
+    people = intake.cohort.groups if intake.known.people is None else intake.known.people[intake.rows]
+    if people is None:
         return np.arange(len(intake.cohort))
-    return np.sort(np.unique(intake.cohort.groups, return_index=True)[1])
+    return np.sort(np.unique(people, return_index=True)[1])
 
 
 def _describe_repairs(repeats: int, emptied: int, leaks: list[str]) -> list[str]:

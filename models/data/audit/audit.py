@@ -22,13 +22,12 @@ def audit_table(
 ) -> Audit:
     """Audit a table as `read_table` gives it, or the columns in `include`. By default the outcome has a usual name."""
     named = None if target is None else table.find(target)
-    table = replace(table, uci=repair_copy(table, named).uci)  # the cells are described as they were saved
+    table = replace(table, known=repair_copy(table, target=named).known)  # the cells are described as they were saved
     header = usual_outcome(table, None) if named is None else named
     outcomes = None
     try:
         if header is not None:
-            matched = table.uci.outcome_cells if table.uci else None
-            outcomes = read_outcomes(table.cells[header], positive, matched=matched, either_way=True)
+            outcomes = read_outcomes(table.cells[header], positive, known=table.known.outcome_cells, either_way=True)
     except InputError:
         if named is not None:
             raise
@@ -54,8 +53,8 @@ def examine(table: Table, survey: Survey, outcomes: Outcomes | None, headers: Se
         identifiers=survey.identifiers,
         possible_names=survey.possible_names,
     )
-    if table.uci:
-        _note_copy(audit, table, table.uci)
+    if table.known.copy:
+        _note_copy(audit, table, table.known.copy)
     distinct = _check_repeats(audit, table, survey)
     _note_people(audit, survey)
     columns = [survey.columns[header] for header in headers if header not in survey.identifiers]

@@ -58,7 +58,7 @@ def usual_outcome(table: Table, schema: Schema | None) -> str | None:
     headers = table.cells.columns
     if schema and (own := outcome_header(headers, schema)):
         return own
-    found = [table.uci.outcome_column] if table.uci else []
+    found = [table.known.outcome_column]
     found += [outcome_header(headers, each) for each in ([embedded_schema()] if schema else built_in_schemas())]
     if schema is None or schema.outcome == embedded_schema().outcome:
         usual = headers_for(headers, "label", _USUAL_HEADERS)
@@ -79,13 +79,13 @@ def read_outcomes(
     positive: str | None = None,
     *,
     negative: str | None = None,
-    matched: Mapping[str, bool] | None = None,
+    known: Mapping[str, bool] | None = None,
     either_way: bool = False,
 ) -> Outcomes:
     """Each row's outcome, by the first of these that is given, or else by what the cells say.
 
-    `positive` lists what means yes, with commas. `negative` is the one cell that means no. `matched` is what matching
-    UCI's patients showed. `either_way` is for a caller that needs two sides, and does not mind which is which.
+    `positive` lists what means yes, with commas. `negative` is the one cell that means no. `known` says of each cell
+    whether it means yes. `either_way` is for a caller that needs two sides, and does not mind which is which.
     """
     spellings, positions = distinct_cells(unknown_as_null(cells))
     shown = [cell for cell in spellings if cell is not None]
@@ -101,14 +101,14 @@ def read_outcomes(
     if len(clear) < 2:
         raise InputError(f"The outcome {holds}, which is not two outcomes. Give patients of both kinds.")
     stated = read_heading(cells.name, _YES_OR_NO).codes  # as in `Disease (1=yes, 2=no)`
-    known = {cell_key(cell): is_ill for cell, is_ill in (stated or matched or {}).items() if is_ill is not None}
+    said = {cell_key(cell): is_ill for cell, is_ill in (stated or known or {}).items() if is_ill is not None}
     if positive is not None:
         _check_the_rest_mean_no(clear - named, named, holds)
         yes = named
     elif negative is not None and cell_key(negative) in clear and len(clear) <= _MOST_GRADES:
         yes = clear - {cell_key(negative)}
-    elif clear <= set(known):
-        yes = {key for key in clear if known[key]}
+    elif clear <= set(said):
+        yes = {key for key in clear if said[key]}
     elif clear <= _YES | _NO and clear & _YES and clear & _NO:
         yes = clear & _YES
     elif either_way and clear & _NO and clear - _NO and len(clear) <= _MOST_GRADES:

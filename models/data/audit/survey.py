@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from ...cells import field_columns
 from ...schema import Field, Schema, built_in_schemas
-from ...uci import uci_schema
 from ..tables import Table
 from .column import Column
 from .identifiers import is_identifier, may_be_names
@@ -32,7 +31,7 @@ def survey_columns(
 ) -> Survey:
     """The columns are read against `schema`, or else a built-in one that fits. `identifiers` are known already."""
     columns = {cells.name: Column.of(cells) for cells in table.cells if cells.name != outcome}
-    fields = _recognise_fields(list(columns), schema or (uci_schema() if table.uci else None))
+    fields = _recognise_fields(list(columns), schema or table.known.schema)
     measured = {header for header, field in fields.items() if field.unit or field.risk}
     marked = {header for header in columns.keys() - measured if header in identifiers or is_identifier(columns[header])}
     unknown_codes: dict[str, dict[float, int]] = {}
@@ -40,7 +39,7 @@ def survey_columns(
         if header not in marked and (counts := find_unknown_codes(column, fields.get(header))):
             unknown_codes[header] = counts
             columns[header] = column.without(list(counts))
-    people = None if table.uci and table.uci.is_whole else find_people(list(columns.values()), marked)
+    people = None if table.known.is_whole else find_people(list(columns.values()), marked)
     marked |= set(people.labels if people else ()) - measured
     return Survey(
         columns=columns,

@@ -1,6 +1,5 @@
 """From a user's table to a cohort that is safe to train or test on."""
 
-from .fields import as_own_cohort
 from .infer import why_unusable
 from .intake import Intake, take_in
 from .overlap import shared_patients
@@ -12,7 +11,6 @@ __all__ = [
     "DescribedColumn",
     "Intake",
     "LeftOut",
-    "as_own_cohort",
     "describe_columns",
     "prior_by_header",
     "shareable_context",

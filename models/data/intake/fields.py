@@ -12,13 +12,13 @@ from ...errors import InputError
 from ...schema import Cohort, Field, Outcome, Schema, built_in_schemas, embedded_schema
 from ...uci import uci_cohort, uci_schema
 from ..audit import Column, Survey, number_people, outcome_header
-from ..tables import Table
+from ..tables import Known, Table
 from .infer import OWN_POPULATION, infer_field, own_schema, why_unusable
 
 _SAMPLE_ROWS = 1000
 _REASONS_SHOWN = 5
 _WHOLE_COHORT = 0.98
-"""The share of the UCI patients that a copy needs, for what is said of them all to be true of it."""
+"""The share of the UCI patients that a table needs, for what is said of them all to be true of it."""
 
 
 @dataclass(frozen=True)
@@ -75,19 +75,19 @@ def infer_schema(
     rows: Ints,
     *,
     recognise: bool = True,
-    is_uci: bool = False,
+    is_known: bool = False,
 ) -> tuple[Schema, dict[str, str]]:
     """A built-in schema that fits, with any other usable column; and by header, why the rest are left out.
 
-    `rows` are the patients, so that a row of totals cannot change a field's kind. `is_uci` says that they are UCI's,
-    with its outcome.
+    `rows` are the patients, so that a row of totals cannot change a field's kind. `is_known` says that they are the
+    embedded model's own, with its outcome.
     """
     offered = [header for header in survey.columns if header not in choices.set_aside]
     unused = {header: why for header in offered if (why := _why_barred(header, table, survey, choices, outcome))}
     headers = [header for header in offered if header not in unused]
     built_in, columns = _built_in_schema(table, headers, outcome.name) if recognise else (None, {})
     others = [header for header in headers if header not in columns.values()]
-    if is_uci:  # a copy's other columns are mostly the angiogram's own findings and the hospital
+    if is_known:  # their other columns are mostly the angiogram's own findings and the hospital
         wanted = {*choices.asked_for, *field_columns(others, embedded_schema(), strict=False).values()}
         for header in set(others) - wanted:
             unused[header] = f"it is not one of UCI's fields. {naming('trust', header)} adds it"
@@ -105,11 +105,11 @@ def infer_schema(
     if not inferred and not built_in:
         reasons = "".join(f" {header!r}: {why}." for header, why in list(unused.items())[:_REASONS_SHOWN])
         raise InputError(f"No column but {outcome.name!r} can be a field. Add numbers or categories.{reasons}")
-    known = built_in and _with_fields(built_in, columns)
-    own = own_schema(inferred, outcome, known)
-    if known is None or (known.name == uci_schema().name and not is_uci):
+    used = built_in and _with_fields(built_in, columns)
+    own = own_schema(inferred, outcome, used)
+    if used is None or (used.name == uci_schema().name and not is_known):
         return own, unused  # other patients in the embedded model's fields are another population
-    return (_changed(known, fields=own.fields, subgroups=own.subgroups) if inferred else known), unused
+    return (_changed(used, fields=own.fields, subgroups=own.subgroups) if inferred else used), unused
 
 
 def naming(argument: str, header: str) -> str:
@@ -117,7 +117,7 @@ def naming(argument: str, header: str) -> str:
     return f'`{argument}="{header}"`'
 
 
-def as_own_cohort(cohort: Cohort, *, is_uci_copy: bool) -> Cohort:
+def as_own_cohort(cohort: Cohort, known: Known) -> Cohort:
     """The cohort for a user's own bundle: every field learnt, no setting, and no claim that is true of UCI alone."""
     schema = cohort.schema
     changes: dict[str, object] = {}
@@ -128,7 +128,7 @@ def as_own_cohort(cohort: Cohort, *, is_uci_copy: bool) -> Cohort:
         changes["fields"] = [field for field, keep in zip(fields, is_kept, strict=True) if keep]
         cohort = replace(cohort, rows=np.ascontiguousarray(cohort.rows[:, is_kept]))
         schema = schema.learnt
-    if schema.source == uci_schema().source and not is_uci_copy:
+    if schema.source == uci_schema().source and not known.is_whole:
         changes |= {"name": "own_cohort", "source": "", "limits": ()}
         if schema.population == uci_schema().population:
             changes["population"] = OWN_POPULATION
@@ -158,8 +158,8 @@ def _why_barred(header: str, table: Table, survey: Survey, choices: ColumnChoice
 
 def _built_in_schema(table: Table, headers: list[str], target: str) -> tuple[Schema | None, dict[str, str]]:
     """One that has a column for every field, with those columns. A public table's is only for its own outcome."""
-    if table.uci and (columns := {name: header for name, header in table.uci.columns.items() if header in headers}):
-        return uci_schema(), columns
+    if columns := {name: header for name, header in table.known.columns.items() if header in headers}:
+        return table.known.schema, columns
     for schema in built_in_schemas():
         has_all = len(field_columns(headers, schema, strict=False)) == len(schema.fields)
         if has_all and (schema.name == uci_schema().name or outcome_header([target], schema)):

@@ -11,7 +11,6 @@ from ...cells import listed
 from ...errors import InputError
 from ...prior import Prior
 from ...schema import Cohort, Outcome, Schema
-from ...uci import has_uci_fields, uci_cohort, uci_schema
 from ..audit import (
     Audit,
     Column,
@@ -20,20 +19,19 @@ from ..audit import (
     Survey,
     examine,
     find_leak,
-    outcome_header,
     read_outcomes,
     survey_columns,
     usual_outcome,
 )
-from ..tables import Table, repair_copy
-from .fields import ColumnChoices, infer_schema, naming, narrow_schema
+from ..tables import Known, Table, repair_copy
+from .fields import ColumnChoices, as_own_cohort, infer_schema, naming, narrow_schema
 from .infer import LONGEST_LABEL, on_rare_levels
 from .prior import apply_prior, on_guessed_units, prior_by_header
 from .refusals import check_size, refuse_identifiers, refuse_leaks
 from .rows import Flow, LeftOut, choose_rows, people_of, read_fields, sites_of
 
 Purpose = Literal["train", "test", "as_given"]
-"""`train` refuses leaks and tiny tables. `test` refuses leaks. `as_given` only tells, and keeps a UCI copy's faults."""
+"""`train` refuses leaks and tiny tables. `test` refuses leaks. `as_given` only tells, and keeps a table's faults."""
 
 _NEARLY_ALL = 0.85
 _ABOUT_THE_COHORT = ("repair", "repeats", "people", "unknown_codes", "rare_levels", "leak")
@@ -53,15 +51,18 @@ class Intake:
     outcome_column: str
     unused_columns: list[str]
     """The headers that are neither a field nor the outcome."""
-    is_uci_copy: bool
-    """Whether these are the UCI patients, with hardly another among them."""
-    uci_patients: Ints | None
-    """Each patient's position in `uci_cohort()`, or -1. None if none is found there."""
+    known: Known
+    """Of the table that came in."""
     audit: Audit
     findings: list[Finding]
     """What the audit found, and what was done about it."""
     prior: Prior | None
     """The prior in the names and units of the cohort's schema."""
+
+    @property
+    def own_cohort(self) -> Cohort:
+        """The cohort for a bundle of the user's own."""
+        return as_own_cohort(self.cohort, self.known)
 
     @property
     def notes(self) -> list[str]:
@@ -101,16 +102,14 @@ def take_in(
         exclude: Columns to leave out.
         trust: Columns to keep though they look like a leak or an identifier.
         prior: Its identifiers are left out, and its columns that follow the outcome are refused.
-        recognise: Whether an inferred schema may be a built-in one, with a copy of the UCI patients repaired.
+        recognise: Whether a public table may be repaired, and an inferred schema may be a built-in one.
         purpose: What the cohort is for, which decides what is refused.
     """
     choices = ColumnChoices.read(table, group, site, include, exclude, trust)
     target = None if target is None else table.find(target)
     as_read = table
-    table = repair_copy(table, target, table.cells.columns if purpose == "as_given" else choices.trusted)
-    patients = table.uci.patients if table.uci else None
-    if not (has_uci_fields(schema) if schema else recognise):
-        table = as_read
+    if schema or recognise:
+        table = repair_copy(table, schema, target, table.cells.columns if purpose == "as_given" else choices.trusted)
     outcomes = _read_outcomes(table, usual_outcome(table, schema) if target is None else target, positive)
     target = outcomes.header
     said = prior_by_header(prior, table) if prior else {}
@@ -118,7 +117,7 @@ def take_in(
     survey = survey_columns(table, target, schema, private)
     later = {header: said[header].reason for header in said if said[header].role == "outcome_or_later"}
     later |= {name: "" for name, sources in table.sources.items() if later.keys() & set(sources)}
-    flow = choose_rows(table, survey, outcomes, drop_repeats=purpose != "as_given", as_uci_orders=purpose == "train")
+    flow = choose_rows(table, survey, outcomes, drop_repeats=purpose != "as_given", is_sorted=purpose == "train")
 
     if schema:
         chosen = narrow_schema(schema, survey, choices)
@@ -173,8 +172,7 @@ def take_in(
         columns=columns,
         outcome_column=target,
         unused_columns=[header for header in survey.columns if header not in columns.values()],
-        is_uci_copy=bool(table.uci and table.uci.is_whole),
-        uci_patients=None if patients is None else patients[rows],
+        known=table.known,
         audit=audit,
         findings=findings,
         prior=prior,
@@ -182,20 +180,14 @@ def take_in(
 
 
 def _read_outcomes(table: Table, target: str | None, positive: str | None) -> Outcomes:
-    """The user's word on the outcome comes before what matching a copy shows."""
+    """The user's word on the outcome comes before what is known of it."""
     if target is None:
         headers = listed(reversed(table.cells.columns))  # an outcome is usually last, and a long list is cut short
         raise InputError(f"Name the outcome's column with `target=`. From the last, the columns are {headers}.")
-    copy = None if table.coding or target in table.computed else table.uci
-    if copy and copy.outcome_inverted and positive is None and not outcome_header([target], uci_schema()):
-        ill = next(cell for cell, is_ill in copy.outcome_cells.items() if is_ill)
-        well = next(cell for cell, is_ill in copy.outcome_cells.items() if not is_ill)
-        raise InputError(
-            f"{target!r} is {ill!r} for the UCI patients who had disease, so it may be inverted or mean health. "
-            f'Give `positive="{ill}"` to predict disease, or `positive="{well}"` to take it as it is.'
-        )
+    if table.known.outcome_doubt and positive is None:
+        raise InputError(table.known.outcome_doubt)
     negative = table.coding.negative if table.coding else None
-    return read_outcomes(table.cells[target], positive, negative=negative, matched=copy.outcome_cells if copy else None)
+    return read_outcomes(table.cells[target], positive, negative=negative, known=table.known.outcome_cells)
 
 
 def _infer(
@@ -225,26 +217,25 @@ def _infer(
         label, meaning = prior.outcome, f"the outcome is {prior.outcome} ({meaning})"
     outcome = Outcome(name=outcomes.header, label=label, meaning=meaning)
     offered = replace(choices, set_aside=choices.set_aside | parts.keys())
-    is_uci = _has_uci_outcome(table, outcomes)
-    schema, unused = infer_schema(table, survey, offered, outcome, rows, recognise=recognise, is_uci=is_uci)
+    is_known = _is_as_recorded(table.known, outcomes)
+    schema, unused = infer_schema(table, survey, offered, outcome, rows, recognise=recognise, is_known=is_known)
     return schema, unused | parts
 
 
-def _has_uci_outcome(table: Table, outcomes: Outcomes) -> bool:
-    """Whether the table is the UCI patients with their angiogram as its outcome."""
-    if not table.uci or not table.uci.is_whole or table.uci.outcome_column != outcomes.header:
+def _is_as_recorded(known: Known, outcomes: Outcomes) -> bool:
+    """Whether the table is the known patients, with the outcome that was recorded for them."""
+    if not known.is_whole or known.outcome_column != outcomes.header:
         return False
-    agrees = outcomes.values == uci_cohort().outcomes[table.uci.patients]
-    return bool(agrees[~np.isnan(outcomes.values)].mean() >= _NEARLY_ALL)
+    rows = np.flatnonzero(~np.isnan(outcomes.values))
+    recorded, records = known.records_of(rows)
+    return bool(records and (outcomes.values[rows[recorded]] == records.outcomes).mean() >= _NEARLY_ALL)
 
 
 def _on_rows(table: Table, cohort: Cohort, outcomes: Outcomes, flow: Flow, choices: ColumnChoices) -> list[Finding]:
     findings = [Finding("left_out", str(step)) for step in flow.left_out]
     if outcomes.unclear:
         findings.append(Finding("outcome", f"Neither yes nor no: {listed(outcomes.unclear, 8)}."))
-    if table.uci and table.uci.blanked:
-        text = f"The table is repaired: {table.uci.blanked:,} values that UCI never measured are unknown again."
-        findings.append(Finding("repair", text))
+    findings += [Finding("repair", text) for text in table.known.repairs]
     if choices.group is not None:
         findings.append(Finding("people", f"Rows with the same {choices.group!r} are one person's, and share a fold."))
     count = f"{cohort.outcomes.sum():,} of the {len(cohort):,} patients"

@@ -5,7 +5,6 @@ import polars as pl
 
 from ...arrays import Bools, Floats, Ints
 from ...schema import Cohort
-from ...uci import uci_cohort
 from .intake import Intake
 
 _FALSE_ALARMS = 0.002
@@ -27,7 +26,7 @@ def shared_patients(intake: Intake, training: Cohort) -> Bools:
     is_same_table = np.array_equal(np.sort(tested_keys), np.sort(known_keys))
     if not is_same_table and not _are_too_many(is_twin, known_keys):
         is_twin[is_twin] = _chance_of(tested[is_twin], known) * len(known) * len(tested) < _FALSE_ALARMS
-    return is_twin | _are_uci_patients_of(intake, training)
+    return is_twin | _have_records_in(intake, training)
 
 
 def _are_too_many(is_twin: Bools, known_keys: Ints) -> bool:
@@ -49,13 +48,13 @@ def _chance_of(rows: Floats, known: Floats) -> Floats:
     return chance
 
 
-def _are_uci_patients_of(intake: Intake, training: Cohort) -> Bools:
-    """A copy's rows may be edited or have their gaps filled, so it is their UCI records that are looked for."""
-    names = [name for name in training.schema.names if name in uci_cohort().schema.names]
-    if intake.uci_patients is None or not names:
-        return np.zeros(len(intake.cohort), bool)
-    was_trained_on = np.isin(_keys(_columns(uci_cohort(), names)), _keys(_columns(training, names)))
-    return (intake.uci_patients >= 0) & was_trained_on[intake.uci_patients]
+def _have_records_in(intake: Intake, training: Cohort) -> Bools:
+    """A row may be edited or have its gaps filled, so its first record is looked for too, where that is known."""
+    is_shared = np.zeros(len(intake.cohort), bool)
+    recorded, records = intake.known.records_of(intake.rows)
+    if records and (names := [name for name in training.schema.names if name in records.schema.names]):
+        is_shared[recorded] = np.isin(_keys(_columns(records, names)), _keys(_columns(training, names)))
+    return is_shared
 
 
 def _columns(cohort: Cohort, names: list[str]) -> Floats:

@@ -23,8 +23,7 @@ def refuse_leaks(
     can_exclude: bool,
 ) -> None:
     """`later` has the prior's reason for each column that it says follows the outcome."""
-    filled = table.uci.leaking_columns if table.uci else []
-    leaks = {header: f"{header!r} gives the outcome away: its gaps were filled from it." for header in filled}
+    leaks = dict(table.known.leaks)
     for header, reason in later.items():
         leaks[header] = f"The prior says that {header!r} is known only with or after the outcome. {reason}".strip()
     leaks |= {finding.columns[0]: finding.text for finding in audit.findings if finding.kind == "leak"}

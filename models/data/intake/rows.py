@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ...arrays import Bools, Floats, Ints
 from ...errors import InputError
 from ...schema import Schema
-from ...uci import uci_cohort
 from ..audit import FEWEST_IN_A_LEVEL, Finding, Outcomes, Survey, distinct_rows, in_rows
 from ..tables import Table, as_sql, encode_rows, interpret
 from .infer import OTHER
@@ -70,18 +69,18 @@ class Flow:
             raise InputError(f"No patient is left. {self.left_out[-1]}")
 
 
-def choose_rows(table: Table, survey: Survey, outcomes: Outcomes, *, drop_repeats: bool, as_uci_orders: bool) -> Flow:
-    """The rows that have an outcome. The options are for a UCI copy: in UCI's order, every copy has the same folds."""
+def choose_rows(table: Table, survey: Survey, outcomes: Outcomes, *, drop_repeats: bool, is_sorted: bool) -> Flow:
+    """The rows that have an outcome. The options are for known people: sorted, they always fall in the same folds."""
     flow = Flow(table)
     fault = "missing, or neither yes nor no" if outcomes.unclear else "missing"
     flow.leave_out("no_outcome", f"the outcome {outcomes.header!r} is {fault}", np.isnan(outcomes.values))
-    if table.uci and drop_repeats:
-        who = _each_stranger_apart(table.uci.patients)
+    people = table.known.people
+    if people is not None and drop_repeats:
         described = [column.codes for header, column in survey.columns.items() if header not in survey.identifiers]
-        firsts = distinct_rows([who, np.nan_to_num(outcomes.values, nan=-1).astype(int), *described])
-        flow.leave_out("repeat", "each repeats a UCI patient", ~np.isin(np.arange(len(table)), firsts))
-        if as_uci_orders and table.uci.is_whole:
-            flow.rows = flow.rows[who[flow.rows].argsort(kind="stable")]
+        firsts = distinct_rows([people, np.nan_to_num(outcomes.values, nan=-1).astype(int), *described])
+        flow.leave_out("repeat", "each repeats a known patient", ~np.isin(np.arange(len(table)), firsts))
+        if is_sorted and table.known.is_whole:
+            flow.rows = flow.rows[people[flow.rows].argsort(kind="stable")]
     return flow
 
 
@@ -89,8 +88,8 @@ def people_of(table: Table, found: Ints | None, rows: Ints) -> Ints | None:
     """A number for each of these rows' people, if some have several. `found` is for all the table's rows."""
     if found is not None:
         return found[rows]
-    people = _each_stranger_apart(table.uci.patients)[rows] if table.uci else rows[:0]
-    return people if len(np.unique(people)) < len(people) else None
+    known = table.known.people
+    return known[rows] if known is not None and len(np.unique(known[rows])) < len(rows) else None
 
 
 def sites_of(table: Table, header: str | None, rows: Ints) -> NDArray[np.str_] | None:
@@ -98,15 +97,8 @@ def sites_of(table: Table, header: str | None, rows: Ints) -> NDArray[np.str_] |
         cells = table.cells[header].gather(rows).fill_null("not given").to_numpy().astype(str)
         _, positions, counts = np.unique(cells, return_inverse=True, return_counts=True)
         return np.where(counts[positions] < FEWEST_IN_A_LEVEL, OTHER, cells)
-    hospitals = uci_cohort().sites if table.uci else None
-    if table.uci and hospitals is not None and (table.uci.patients[rows] >= 0).all():
-        return hospitals[table.uci.patients[rows]]
-    return None
-
-
-def _each_stranger_apart(patients: Ints) -> Ints:
-    """A number for each row's person: UCI's patients in their order, and then the others."""
-    return np.where(patients >= 0, patients, len(uci_cohort()) + np.arange(len(patients)))
+    recorded, records = table.known.records_of(rows)
+    return records.sites if records and len(recorded) == len(rows) else None
 
 
 def read_fields(

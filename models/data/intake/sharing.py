@@ -50,7 +50,7 @@ def describe_columns(
     """Each column as `take_in` reads it with these arguments, less the outcome, whose cells are never looked at."""
     choices = ColumnChoices.read(table, group, site, include, exclude, trust)
     target = None if target is None else table.find(target)
-    table = repair_copy(table, target, choices.trusted)
+    table = repair_copy(table, target=target, as_given=choices.trusted)
     target = usual_outcome(table, None) if target is None else target
     tied = _tied_to_outcome(table, target) if target else set[str]()
     for condition in table.conditions:

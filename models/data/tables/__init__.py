@@ -3,6 +3,7 @@
 from .doubts import as_sql, has_lost_points, table_unit
 from .frames import is_pandas
 from .interpretation import interpret
+from .known import Known
 from .mapping import Conditions, FieldMap, Instructions
 from .reader import TableSource, describe_no_rows, read_blocks, read_table
 from .rows import Encoded, encode_rows, join_by_row
@@ -16,6 +17,7 @@ __all__ = [
     "Encoded",
     "FieldMap",
     "Instructions",
+    "Known",
     "Table",
     "TableSource",
     "as_sql",

@@ -12,7 +12,7 @@ from ...arrays import Bools, Ints
 from ...cells import Coding, listed, with_plain_numbers
 from ...errors import InputError
 from ...schema import spelling_key
-from ...uci import Copy
+from .known import Known
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +76,8 @@ class Table:
     too_short: list[int] = field(default_factory=list[int])
     """The lines of the rows that have fewer cells than the header. Their last cells are blank."""
 
-    uci: Copy | None = None
-    """The UCI patients that `repair_copy` found among these very rows."""
+    known: Known = field(default_factory=Known)
+    """It holds for these very rows, so `take` drops it."""
     warnings: tuple[tuple[str, Bools], ...] = ()
     """What to say of single rows: each sentence, with the rows that it is true of."""
     doubt: str | None = None
@@ -131,7 +131,7 @@ class Table:
         lines = self.lines[rows]
         errors = {line: self.errors[line] for line in lines.tolist() if line in self.errors} if self.errors else {}
         return replace(
-            self, cells=self.cells[rows], lines=lines, original=original, errors=errors, uci=None, warnings=()
+            self, cells=self.cells[rows], lines=lines, original=original, errors=errors, known=Known(), warnings=()
         )
 
 

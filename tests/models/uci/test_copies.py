@@ -74,9 +74,9 @@ def test_every_public_copy_gives_the_recorded_fields_and_outcomes(name, patients
     table = read_table(shared_file(f"data/{name}"))
     np.testing.assert_array_equal(rows_of(table), UCI.rows[find_copy(table.cells).patients])
     intake = take_in(table, purpose="test")
-    assert (intake.is_uci_copy, len(intake.cohort), intake.cohort.groups) == (True, patients, None)
-    np.testing.assert_array_equal(intake.cohort.rows, UCI.rows[intake.uci_patients])
-    np.testing.assert_array_equal(intake.cohort.outcomes, UCI.outcomes[intake.uci_patients])
+    assert (intake.known.is_whole, len(intake.cohort), intake.cohort.groups) == (True, patients, None)
+    np.testing.assert_array_equal(intake.cohort.rows, UCI.rows[intake.known.people[intake.rows]])
+    np.testing.assert_array_equal(intake.cohort.outcomes, UCI.outcomes[intake.known.people[intake.rows]])
 
 
 @KNOWN_CODINGS

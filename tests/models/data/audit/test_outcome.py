@@ -58,7 +58,7 @@ def test_that_holds_among_other_codes_and_words(other):
     np.testing.assert_array_equal(read(["1", "2", other], "2"), [0, 1, OUT])
     np.testing.assert_array_equal(read(["Normal", "Cad", other], "cad"), [0, 1, OUT])
     np.testing.assert_array_equal(read(["0", "2", "4", other], negative="0"), [0, 1, 1, OUT])
-    np.testing.assert_array_equal(read(["1", "2", other], matched={"1": False, "2": True, other: True}), [0, 1, OUT])
+    np.testing.assert_array_equal(read(["1", "2", other], known={"1": False, "2": True, other: True}), [0, 1, OUT])
 
 
 @pytest.mark.parametrize(

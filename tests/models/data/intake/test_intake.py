@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heartfuse.models.data import as_own_cohort, audit_table, read_table, shared_patients, take_in
+from heartfuse.models.data import audit_table, read_table, shared_patients, take_in
 from heartfuse.models.errors import InputError
 from heartfuse.models.prior import FieldPrior, Prior
 from heartfuse.models.schema import RESERVED_NAMES, embedded_schema
@@ -255,7 +255,7 @@ def test_every_row_is_in_the_cohort_as_it_was_or_is_left_out_with_a_reason(seed,
 
 
 def test_the_embedded_table_is_taken_as_it_is():
-    cohort = as_own_cohort(take_in(read_table(UCI_TABLE)).cohort, is_uci_copy=True)
+    cohort = take_in(read_table(UCI_TABLE)).own_cohort
     assert cohort.fingerprint() == uci_cohort().fingerprint()
     assert cohort.schema == uci_schema()
 
@@ -263,29 +263,29 @@ def test_the_embedded_table_is_taken_as_it_is():
 def test_a_part_of_the_uci_patients_is_described_as_that():
     intake = take(coded(pl.concat([uci_table()[CLEVELAND]] * 2), KAGGLE_CODES))
     assert (len(intake.cohort), len(intake.left_out[0].lines)) == (303, 303)
-    assert "46% of whom" in as_own_cohort(intake.cohort, is_uci_copy=True).schema.population
+    assert "46% of whom" in intake.own_cohort.schema.population
 
 
 @pytest.mark.parametrize("schema", [None, embedded_schema()])
 @pytest.mark.parametrize("table", [invented(200), uci_table()], ids=["own", "copy"])
 def test_a_guideline_s_field_is_learnt_like_any_other_in_the_user_s_bundle(schema, table):
     intake = take(table.with_columns(diabetes=ROW % 3 == 0), schema)
-    cohort = as_own_cohort(intake.cohort, is_uci_copy=intake.is_uci_copy)
+    cohort = intake.own_cohort
     assert (cohort.schema.learnt.names, cohort.schema.has_guideline) == ((*FIELDS, "diabetes"), False)
     np.testing.assert_array_equal(column(cohort, "diabetes"), intake.rows % 3 == 0)
-    assert ("1980s" in cohort.schema.population) == intake.is_uci_copy
+    assert ("1980s" in cohort.schema.population) == intake.known.is_whole
 
 
 def test_one_uci_patient_among_others_is_just_a_patient():
     intake = take(pl.concat([invented(300), uci_table()[:1]]))
-    assert (len(intake.cohort), intake.is_uci_copy) == (301, False)
+    assert (len(intake.cohort), intake.known.is_whole) == (301, False)
     assert intake.cohort.schema.fields == uci_schema().fields
     assert "1980s" not in intake.cohort.schema.population
 
 
 def test_a_copy_with_other_patients_added_keeps_them_all():
     intake = take(pl.concat([uci_table()[CLEVELAND], invented(100)]))
-    assert (len(intake.cohort), intake.is_uci_copy, intake.cohort.sites) == (403, False, None)
+    assert (len(intake.cohort), intake.known.is_whole, intake.cohort.sites) == (403, False, None)
 
 
 def test_the_user_s_options_stand_on_a_copy():
@@ -335,7 +335,7 @@ def test_gaps_that_the_user_filled_stand_unless_they_leak():
 @pytest.mark.parametrize("coding", [None, "uci-words"])
 def test_a_public_copy_s_fills_are_never_trained_on(coding):
     intake = take_in(read_table(shared_file("data/published/fedesoriano_918.csv"), coding=coding))
-    np.testing.assert_array_equal(intake.cohort.rows, uci_cohort().rows[intake.uci_patients])
+    np.testing.assert_array_equal(intake.cohort.rows, uci_cohort().rows[intake.known.people[intake.rows]])
 
 
 @pytest.mark.parametrize(
