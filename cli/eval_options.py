@@ -24,14 +24,15 @@ from .options import (
 
 LlmOption = Annotated[
     list[str] | None,
-    typer.Option("--llm", metavar="MODEL", help="A language model to ask. Patients are sent to its endpoint."),
+    typer.Option("--llm", metavar="MODEL", description="A language model to ask. Patients are sent to its endpoint."),
 ]
 BaseUrlOption = Annotated[
     list[str] | None,
     typer.Option(
         "--base-url",
         metavar="URL",
-        help="An OpenAI-compatible or Azure endpoint, or openai (the default), openrouter, anthropic, gemini, ollama "
+        description="An OpenAI-compatible or Azure endpoint, or openai (the default), openrouter, anthropic, "
+        "gemini, ollama "
         "or llama.cpp. Once, or once for each --llm.",
     ),
 ]
@@ -40,101 +41,119 @@ HeaderOption = Annotated[
     typer.Option(
         "--header",
         metavar="'NAME: VALUE'",
-        help="A header for each request, such as a gateway's key. It is never stored. May be repeated.",
+        description="A header for each request, such as a gateway's key. It is never stored. May be repeated.",
     ),
 ]
 PriceOption = Annotated[
     str | None,
-    typer.Option(metavar="IN,OUT", help="The price of a million tokens in and out, as in 2.5,10. It gives the cost."),
+    typer.Option(
+        metavar="IN,OUT", description="The price of a million tokens in and out, as in 2.5,10. It gives the cost."
+    ),
 ]
 ConcurrencyOption = Annotated[
     int | None,
-    typer.Option(ge=1, le=512, metavar="N", help="Requests under way at once; 8 by default, or 1 for Ollama."),
+    typer.Option(ge=1, le=512, metavar="N", description="Requests under way at once; 8 by default, or 1 for Ollama."),
 ]
 MaxRequestsOption = Annotated[
-    int | None, typer.Option(ge=0, metavar="N", help="Stop after this many requests. A rerun goes on from there.")
+    int | None,
+    typer.Option(ge=0, metavar="N", description="Stop after this many requests. A rerun goes on from there."),
 ]
 TemperatureOption = Annotated[
-    float | None, typer.Option(ge=0, le=2, metavar="T", help="The sampling temperature. By default none is sent.")
+    float | None,
+    typer.Option(ge=0, le=2, metavar="T", description="The sampling temperature. By default none is sent."),
 ]
 ParamOption = Annotated[
     list[str] | None,
     typer.Option(
         "--param",
         metavar="KEY=JSON",
-        help="Another parameter of each request, as in reasoning_effort=high. May be repeated.",
+        description="Another parameter of each request, as in reasoning_effort=high. May be repeated.",
     ),
 ]
 MaxTokensOption = Annotated[
-    int | None, typer.Option(ge=1, metavar="N", help="The longest reply, in tokens, hidden reasoning included.")
+    int | None, typer.Option(ge=1, metavar="N", description="The longest reply, in tokens, hidden reasoning included.")
 ]
 TimeoutOption = Annotated[
-    float, typer.Option(ge=0.01, le=86_400, metavar="SECONDS", help="How long to wait for one reply.")
+    float, typer.Option(ge=0.01, le=86_400, metavar="SECONDS", description="How long to wait for one reply.")
 ]
-CacheOption = Annotated[bool, typer.Option(help="Reuse and keep the models' replies.")]
+CacheOption = Annotated[bool, typer.Option(description="Reuse and keep the models' replies.")]
 
 DataOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A labelled table to split, instead of the model's own patients.")
+    Path | None,
+    typer.Option(metavar="FILE", description="A labelled table to split, instead of the model's own patients."),
 ]
 TestOption = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="A table of new patients, or tehran or notes, to test the model as it is."),
+    typer.Option(
+        metavar="FILE", description="A table of new patients, or tehran or notes, to test the model as it is."
+    ),
 ]
 PriorOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A prior from elicit, or tehran, to teach the folds of --data.")
+    Path | None,
+    typer.Option(metavar="FILE", description="A prior from elicit, or tehran, to teach the folds of --data."),
 ]
 AboutOption = Annotated[
     str | None,
-    typer.Option(metavar="TEXT", help="Who the patients are, for the language model. Leave out how many have disease."),
+    typer.Option(
+        metavar="TEXT", description="Who the patients are, for the language model. Leave out how many have disease."
+    ),
 ]
 SplitOption = Annotated[
     Literal["k-fold", "hospital", "hold-out"] | None,
-    typer.Option(help="How to hold patients out. k-fold by default; hold-out for the papers' ensembles."),
+    typer.Option(description="How to hold patients out. k-fold by default; hold-out for the papers' ensembles."),
 ]
 FoldsOption = Annotated[
     int | None,
-    typer.Option(ge=2, le=50, metavar="K", help="The folds of k-fold; 10 by default, or 4 from 10,000 rows."),
+    typer.Option(ge=2, le=50, metavar="K", description="The folds of k-fold; 10 by default, or 4 from 10,000 rows."),
 ]
 SubsetOption = Annotated[
-    Literal["all", "dev", "final"], typer.Option(help="dev is a fixed third, for trying prompts; final is the rest.")
+    Literal["all", "dev", "final"],
+    typer.Option(description="dev is a fixed third, for trying prompts; final is the rest."),
 ]
 LimitOption = Annotated[
-    int | None, typer.Option(ge=1, metavar="N", help="Test a seeded, stratified sample of this size.")
+    int | None, typer.Option(ge=1, metavar="N", description="Test a seeded, stratified sample of this size.")
 ]
 SeedOption = Annotated[
-    int, typer.Option(ge=0, le=2**31 - 1, metavar="N", help="Seeds the sample and random examples, not the folds.")
+    int,
+    typer.Option(ge=0, le=2**31 - 1, metavar="N", description="Seeds the sample and random examples, not the folds."),
 ]
 ContextOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="COLUMN", help="A column or note that only the language model sees. May be repeated."),
+    typer.Option(metavar="COLUMN", description="A column or note that only the language model sees. May be repeated."),
 ]
 BaselineOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="COLUMN", help="A column of probabilities to set beside ours. May be repeated."),
+    typer.Option(metavar="COLUMN", description="A column of probabilities to set beside ours. May be repeated."),
 ]
 ThresholdOption = Annotated[
-    float, typer.Option(metavar="P", help="The probability from which a patient is called positive.")
+    float, typer.Option(metavar="P", description="The probability from which a patient is called positive.")
 ]
-SiteOption = Annotated[str | None, typer.Option(metavar="COLUMN", help="Names the hospital.")]
+SiteOption = Annotated[str | None, typer.Option(metavar="COLUMN", description="Names the hospital.")]
 StrategyOption = Annotated[
     Literal["zero-shot", "few-shot", "panel", "paper-fusion", "meta", "agent"] | None,
     typer.Option(
-        help="How to ask; zero-shot by default. Several --llm vote as a panel; under meta the second arbitrates."
+        description="How to ask; zero-shot by default. Several --llm vote as a panel; under meta the second arbitrates."
     ),
 ]
 NotesOption = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="Give the agent this note alone, and check what it reads against the fields."),
+    typer.Option(
+        metavar="COLUMN", description="Give the agent this note alone, and check what it reads against the fields."
+    ),
 ]
-ShotsOption = Annotated[int, typer.Option(ge=1, le=200, metavar="N", help="The examples in a few-shot prompt.")]
-ExamplesOption = Annotated[Literal["nearest", "random"], typer.Option(help="How few-shot examples are chosen.")]
+ShotsOption = Annotated[int, typer.Option(ge=1, le=200, metavar="N", description="The examples in a few-shot prompt.")]
+ExamplesOption = Annotated[Literal["nearest", "random"], typer.Option(description="How few-shot examples are chosen.")]
 OutOption = Annotated[
     Path | None,
-    typer.Option("--out", "-o", metavar="DIR", help="The run's folder. By default, a new one in your data folder."),
+    typer.Option(
+        "--out", "-o", metavar="DIR", description="The run's folder. By default, a new one in your data folder."
+    ),
 ]
 FailUnderOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="FLOOR", help="Exit with 3 under this fused AUC, or as in llm.auc=0.85 or faithfulness=0.9."),
+    typer.Option(
+        metavar="FLOOR", description="Exit with 3 under this fused AUC, or as in llm.auc=0.85 or faithfulness=0.9."
+    ),
 ]
 
 

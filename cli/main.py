@@ -35,7 +35,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def heartfuse(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, description="Show the version.")
+    ] = False,
 ) -> None:
     """A heart-disease ensemble for language models to call, and a harness that tests whether fusion helps.
 

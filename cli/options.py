@@ -6,25 +6,27 @@ from typing import Annotated, Literal
 import typer
 
 ModelOption = Annotated[
-    Path | None, typer.Option("--model", metavar="DIR", help="A bundle to use instead of the embedded model.")
+    Path | None, typer.Option("--model", metavar="DIR", description="A bundle to use instead of the embedded model.")
 ]
 PromptsOption = Annotated[
-    Path | None, typer.Option("--prompts", metavar="DIR", help="Templates to use instead of the built-in ones.")
+    Path | None, typer.Option("--prompts", metavar="DIR", description="Templates to use instead of the built-in ones.")
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+JsonOption = Annotated[bool, typer.Option("--json", description="Print the result as JSON.")]
 SchedulerOption = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="A Dask scheduler that runs the folds.")
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", description="A Dask scheduler that runs the folds.")
 ]
 RunOption = Annotated[
     Path | None,
-    typer.Option("--run", metavar="RUN", help="A run whose fitted fusion to serve, in the setting that it tested."),
+    typer.Option(
+        "--run", metavar="RUN", description="A run whose fitted fusion to serve, in the setting that it tested."
+    ),
 ]
 SettingOption = Annotated[
     Literal["clinic", "angiography"] | None,
     typer.Option(
         "--setting",
         case_sensitive=False,
-        help="Where the patients are seen: in a clinic today (the default), or already chosen for angiography.",
+        description="Where the patients are seen: in a clinic today (the default), or already chosen for angiography.",
     ),
 ]
 GuidelineOption = Annotated[
@@ -32,7 +34,7 @@ GuidelineOption = Annotated[
     typer.Option(
         "--guideline",
         case_sensitive=False,
-        help="Whose pathway the advice follows: esc (the default), aha or nice. The probability is the same.",
+        description="Whose pathway the advice follows: esc (the default), aha or nice. The probability is the same.",
     ),
 ]
 
@@ -40,7 +42,8 @@ TableArgument = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="A table: CSV or TSV (zipped or not), Excel, SPSS, Stata, SAS, Parquet, JSON, ARFF or UCI's; - for stdin.",
+        description="A table: CSV or TSV (zipped or not), Excel, SPSS, Stata, SAS, Parquet, JSON, ARFF or "
+        "UCI's; - for stdin.",
     ),
 ]
 CodingOption = Annotated[
@@ -48,19 +51,21 @@ CodingOption = Annotated[
     typer.Option(
         "--coding",
         metavar="NAME",
-        help="What the table's codes mean: words, uci, uci-from-zero, kaggle, uci-words, code-book, or a JSON file. "
+        description="What the table's codes mean: words, uci, uci-from-zero, kaggle, uci-words, code-book, or a "
+        "JSON file. "
         "A copy of the UCI patients needs none.",
     ),
 ]
 SheetOption = Annotated[
-    str | None, typer.Option("--sheet", metavar="NAME", help="The workbook's sheet, if several could be the table.")
+    str | None,
+    typer.Option("--sheet", metavar="NAME", description="The workbook's sheet, if several could be the table."),
 ]
 MapOption = Annotated[
     list[str] | None,
     typer.Option(
         "--map",
         metavar="FIELD=EXPRESSION",
-        help="Compute a field from the table's columns, in SQL: 'resting_bp=BP', 'diabetes=HbA1c >= 48', or "
+        description="Compute a field from the table's columns, in SQL: 'resting_bp=BP', 'diabetes=HbA1c >= 48', or "
         "'smoking=NULL' to leave one out. Repeat it for each field.",
     ),
 ]
@@ -69,24 +74,28 @@ WhereOption = Annotated[
     typer.Option(
         "--where",
         metavar="EXPRESSION",
-        help="Use only the rows that meet a condition, in SQL: 'age >= 40', or \"seen < '2024-01-01'\". "
+        description="Use only the rows that meet a condition, in SQL: 'age >= 40', or \"seen < '2024-01-01'\". "
         "Repeat it to have each condition counted.",
     ),
 ]
 IncludeOption = Annotated[
     list[str] | None,
-    typer.Option("--include", metavar="COLUMN", help="Use only these columns. Repeat it, or list them with commas."),
+    typer.Option(
+        "--include", metavar="COLUMN", description="Use only these columns. Repeat it, or list them with commas."
+    ),
 ]
 ExcludeOption = Annotated[
     list[str] | None,
-    typer.Option("--exclude", metavar="COLUMN", help="Leave these columns out. Repeat it, or list them with commas."),
+    typer.Option(
+        "--exclude", metavar="COLUMN", description="Leave these columns out. Repeat it, or list them with commas."
+    ),
 ]
 JudgementsOption = Annotated[
     str | None,
     typer.Option(
         "--judgements",
         metavar="FILE",
-        help="A language model's recorded probabilities: a file to join by --id, or a column of the table.",
+        description="A language model's recorded probabilities: a file to join by --id, or a column of the table.",
     ),
 ]
 IdOption = Annotated[
@@ -94,17 +103,22 @@ IdOption = Annotated[
     typer.Option(
         "--id",
         metavar="COLUMN",
-        help="The column that names each patient. It comes back with the results, and is never sent.",
+        description="The column that names each patient. It comes back with the results, and is never sent.",
     ),
 ]
-TargetOption = Annotated[str | None, typer.Option("--target", metavar="COLUMN", help="The column of the outcome.")]
+TargetOption = Annotated[
+    str | None, typer.Option("--target", metavar="COLUMN", description="The column of the outcome.")
+]
 PositiveOption = Annotated[
     str | None,
-    typer.Option("--positive", metavar="VALUE", help="The outcome's value that means yes, or several with commas."),
+    typer.Option(
+        "--positive", metavar="VALUE", description="The outcome's value that means yes, or several with commas."
+    ),
 ]
 GroupOption = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="Names the person; one person's rows share a fold.")
+    str | None, typer.Option(metavar="COLUMN", description="Names the person; one person's rows share a fold.")
 ]
 TrustOption = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="Keep a column that looks like a leak or an identifier.")
+    list[str] | None,
+    typer.Option(metavar="COLUMN", description="Keep a column that looks like a leak or an identifier."),
 ]

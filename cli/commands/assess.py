@@ -30,10 +30,14 @@ command = typer.Typer(
 def assess(
     patient: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NOTE] [--FIELD VALUE]...", help="A note in quotes, fields such as --age 63, or both."),
+        typer.Argument(
+            metavar="[NOTE] [--FIELD VALUE]...", description="A note in quotes, fields such as --age 63, or both."
+        ),
     ] = None,
-    note: Annotated[str, typer.Option(metavar="TEXT", help="The note, as an option.", show_default=False)] = "",
-    note_file: Annotated[Path | None, typer.Option(metavar="FILE", help="A text file that holds the note.")] = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", description="The note, as an option.", show_default=False)] = "",
+    note_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", description="A text file that holds the note.")
+    ] = None,
     llm: eval_options.LlmOption = None,
     base_url: eval_options.BaseUrlOption = None,
     header: eval_options.HeaderOption = None,

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 def command(
     file: TableArgument,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The new bundle's folder.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", description="The new bundle's folder.")],
     model: ModelOption = None,
     setting: SettingOption = None,
     target: TargetOption = None,
@@ -43,7 +43,9 @@ def command(
     trust: TrustOption = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
-    examples: Annotated[bool, typer.Option(help="Keep the patients' rows in the bundle, as similar cases.")] = False,
+    examples: Annotated[
+        bool, typer.Option(description="Keep the patients' rows in the bundle, as similar cases.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Update the model for one site, from a table of its patients and their outcomes.

@@ -12,16 +12,16 @@ if TYPE_CHECKING:
     from ...eval.folds import HeldOutCohort
 
 NameOption = Annotated[
-    str, typer.Option("--name", metavar="NAME", help="Who answered, as the report should call them.")
+    str, typer.Option("--name", metavar="NAME", description="Who answered, as the report should call them.")
 ]
 
-command = typer.Typer(help="Evaluate without an API key, on blind cases.", no_args_is_help=True)
+command = typer.Typer(description="Evaluate without an API key, on blind cases.", no_args_is_help=True)
 
 
 @command.command(cls=eval_options.SelectingCommand)
 def export(
     ctx: typer.Context,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", description="The CSV file to write.")],
 ) -> None:
     """Write the held-out patients as CSV, shuffled and without outcomes, for anyone to answer."""
     from ...eval.blind import export_cases
@@ -41,7 +41,9 @@ def export(
 @command.command("import", cls=eval_options.SelectingCommand)
 def import_(
     ctx: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with case, probability and any reasoning.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", description="A table with case, probability and any reasoning.")
+    ],
     name: NameOption = "imported answers",
     out: eval_options.OutOption = None,
     as_json: JsonOption = False,
@@ -62,7 +64,7 @@ def import_(
 def serve(
     ctx: typer.Context,
     out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="DIR", help="The run's folder. A restart goes on with it.")
+        Path, typer.Option("--out", "-o", metavar="DIR", description="The run's folder. A restart goes on with it.")
     ],
     name: NameOption = "a desktop client",
     prompts: PromptsOption = None,

@@ -10,20 +10,23 @@ from ..options import JsonOption
 
 def command(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="The runs. Each is tested against those before it.")
+        list[Path], typer.Argument(metavar="RUN...", description="The runs. Each is tested against those before it.")
     ],
     system: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="A system to show, or LABEL:NAME for one run's. May be repeated. By default, each run's own answer.",
+            description="A system to show, or LABEL:NAME for one run's. May be repeated. By default, each run's "
+            "own answer.",
         ),
     ] = None,
     label: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A name for each run in the figures, in their order.")
+        list[str] | None,
+        typer.Option(metavar="NAME", description="A name for each run in the figures, in their order."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="DIR", help="A folder for the comparison's page and figures.")
+        Path | None,
+        typer.Option("--out", "-o", metavar="DIR", description="A folder for the comparison's page and figures."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -37,28 +37,34 @@ _LEFT_OUT = {"identifier": "identifies a person", "outcome_or_later": "known onl
 def command(
     file: TableArgument,
     target: Annotated[
-        str, typer.Option("--target", metavar="COLUMN", help="The column of the outcome. Only its name is sent.")
+        str, typer.Option("--target", metavar="COLUMN", description="The column of the outcome. Only its name is sent.")
     ],
     llm: Annotated[
-        str | None, typer.Option("--llm", metavar="MODEL", help="The language model to ask. No patient is sent.")
+        str | None, typer.Option("--llm", metavar="MODEL", description="The language model to ask. No patient is sent.")
     ] = None,
     only_print: Annotated[
-        bool, typer.Option("--print", help="Print the question to paste into any chat, and send nothing.")
+        bool, typer.Option("--print", description="Print the question to paste into any chat, and send nothing.")
     ] = False,
     answer: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="FILE", help="A chat's saved answer, or a prior, to check and show. Several are averaged."
+            metavar="FILE", description="A chat's saved answer, or a prior, to check and show. Several are averaged."
         ),
     ] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="The prior's new file.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", description="The prior's new file.")
+    ] = None,
     about: Annotated[
-        str, typer.Option(metavar="TEXT", help="A sentence or two on who the patients are and what the outcome is.")
+        str,
+        typer.Option(metavar="TEXT", description="A sentence or two on who the patients are and what the outcome is."),
     ] = "",
     dictionary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A code book, as text, CSV or a workbook. It is sent whole.")
+        Path | None,
+        typer.Option(metavar="FILE", description="A code book, as text, CSV or a workbook. It is sent whole."),
     ] = None,
-    repeats: Annotated[int, typer.Option(ge=1, le=20, metavar="N", help="Ask this many times, and average.")] = 1,
+    repeats: Annotated[
+        int, typer.Option(ge=1, le=20, metavar="N", description="Ask this many times, and average.")
+    ] = 1,
     positive: PositiveOption = None,
     sheet: SheetOption = None,
     map: MapOption = None,
@@ -67,7 +73,8 @@ def command(
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
     trust: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Describe a column that was taken for an identifier.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", description="Describe a column that was taken for an identifier."),
     ] = None,
     prompts: PromptsOption = None,
     base_url: BaseUrlOption = None,

@@ -21,10 +21,13 @@ def command(
     notes: eval_options.NotesOption = None,
     shots: eval_options.ShotsOption = 6,
     examples: eval_options.ExamplesOption = "nearest",
-    gate: Annotated[bool, typer.Option("--gate", help="Ask only where the model is uncertain.")] = False,
-    repeats: Annotated[int, typer.Option(ge=1, le=100, metavar="N", help="Ask this often about each patient.")] = 1,
+    gate: Annotated[bool, typer.Option("--gate", description="Ask only where the model is uncertain.")] = False,
+    repeats: Annotated[
+        int, typer.Option(ge=1, le=100, metavar="N", description="Ask this often about each patient.")
+    ] = 1,
     memorisation: Annotated[
-        bool, typer.Option("--memorisation", help="Ask again, reworded and slightly perturbed, and report the drop.")
+        bool,
+        typer.Option("--memorisation", description="Ask again, reworded and slightly perturbed, and report the drop."),
     ] = False,
     prompts: PromptsOption = None,
     concurrency: eval_options.ConcurrencyOption = None,
@@ -36,13 +39,16 @@ def command(
     price: eval_options.PriceOption = None,
     cache: eval_options.CacheOption = True,
     learning_curve: Annotated[
-        bool, typer.Option("--learning-curve", help="Also draw the figures against the number of training patients.")
+        bool,
+        typer.Option("--learning-curve", description="Also draw the figures against the number of training patients."),
     ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count the requests and tokens, and send nothing.")
+        bool, typer.Option("--dry-run", description="Count the requests and tokens, and send nothing.")
     ] = False,
     scheduler: SchedulerOption = None,
-    label: Annotated[str | None, typer.Option(metavar="NAME", help="The run's name in reports and figures.")] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="NAME", description="The run's name in reports and figures.")
+    ] = None,
     out: eval_options.OutOption = None,
     fail_under: eval_options.FailUnderOption = None,
     as_json: JsonOption = False,

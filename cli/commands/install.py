@@ -10,21 +10,26 @@ from ..options import GuidelineOption, ModelOption, PromptsOption, RunOption, Se
 
 def command(
     client: Annotated[
-        str, typer.Argument(metavar="CLIENT", help="claude-desktop, claude-code, codex, cursor, gemini-cli or vscode.")
+        str,
+        typer.Argument(
+            metavar="CLIENT", description="claude-desktop, claude-code, codex, cursor, gemini-cli or vscode."
+        ),
     ],
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The file to change, instead of the client's usual one.")
+        Path | None, typer.Option(metavar="FILE", description="The file to change, instead of the client's usual one.")
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option("--name", metavar="NAME", help="The entry's name: heartfuse, or heartfuse-DIR with --model."),
+        typer.Option(
+            "--name", metavar="NAME", description="The entry's name: heartfuse, or heartfuse-DIR with --model."
+        ),
     ] = None,
     model: ModelOption = None,
     prompts: PromptsOption = None,
     run: RunOption = None,
     setting: SettingOption = None,
     guideline: GuidelineOption = None,
-    print_only: Annotated[bool, typer.Option("--print", help="Print the entry, and change nothing.")] = False,
+    print_only: Annotated[bool, typer.Option("--print", description="Print the entry, and change nothing.")] = False,
 ) -> None:
     """Add the server to a client's configuration, and check that it answers."""
     from ...server.desktop import entry_name, find_client, install, make_entry, runs_from_a_cache

@@ -9,7 +9,9 @@ _USUAL_FILE = Path("heartfuse.mcpb")
 
 
 def command(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")] = _USUAL_FILE,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", description="Where to write it.")
+    ] = _USUAL_FILE,
 ) -> None:
     """Build a .mcpb file, which Claude Desktop installs without a Python of your own."""
     import hashlib

@@ -13,11 +13,13 @@ from ..plain_text import as_flags, printable
 if TYPE_CHECKING:
     from ...eval.optimiser import Optimisation
 
-command = typer.Typer(help="Copy out the prompt templates, see what they send, and improve them.", no_args_is_help=True)
+command = typer.Typer(
+    description="Copy out the prompt templates, see what they send, and improve them.", no_args_is_help=True
+)
 
 
 @command.command()
-def copy(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")]) -> None:
+def copy(folder: Annotated[Path, typer.Argument(metavar="DIR", description="Where to put them.")]) -> None:
     """Copy the templates into a folder, to edit and pass as --prompts. Files already there are kept."""
     from ...prompts import copy_templates
     from ..terminal import messages
@@ -33,11 +35,12 @@ def preview(
     strategy: eval_options.StrategyOption = None,
     notes: eval_options.NotesOption = None,
     patient: Annotated[
-        int | None, typer.Option(ge=1, metavar="N", help="As numbered in a run; by default the first of the subset.")
+        int | None,
+        typer.Option(ge=1, metavar="N", description="As numbered in a run; by default the first of the subset."),
     ] = None,
     shots: eval_options.ShotsOption = 6,
     examples: eval_options.ExamplesOption = "nearest",
-    reworded: Annotated[bool, typer.Option("--reworded", help="As the memorisation check words it.")] = False,
+    reworded: Annotated[bool, typer.Option("--reworded", description="As the memorisation check words it.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print the exact messages that eval would send about one patient. Nothing is sent."""
@@ -59,19 +62,21 @@ def preview(
 @command.command(cls=eval_options.SelectingCommand)
 def optimise(
     ctx: typer.Context,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="A new folder for the templates.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", description="A new folder for the templates.")],
     llm: eval_options.LlmOption = None,
     base_url: eval_options.BaseUrlOption = None,
     header: eval_options.HeaderOption = None,
     writer: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="The model that rewrites, at the same endpoint; else --llm.")
+        str | None,
+        typer.Option(metavar="MODEL", description="The model that rewrites, at the same endpoint; else --llm."),
     ] = None,
     max_requests: Annotated[
-        int, typer.Option(ge=1, metavar="N", help="The budget: for the search, the rewriting and the final test.")
+        int,
+        typer.Option(ge=1, metavar="N", description="The budget: for the search, the rewriting and the final test."),
     ] = 2000,
     strategy: Annotated[
         Literal["zero-shot", "few-shot", "agent"] | None,
-        typer.Option(help="Whose templates to rewrite; zero-shot by default. The server's are the agent's."),
+        typer.Option(description="Whose templates to rewrite; zero-shot by default. The server's are the agent's."),
     ] = None,
     notes: eval_options.NotesOption = None,
     prompts: PromptsOption = None,

@@ -24,37 +24,42 @@ from ..options import JsonOption, MapOption, PositiveOption, SchedulerOption, Sh
 def command(
     paper: Annotated[
         Literal["voting-fusion", "hycard-net", "deep-stacking"],
-        typer.Argument(metavar="PAPER", case_sensitive=False, help="voting-fusion, hycard-net or deep-stacking."),
+        typer.Argument(
+            metavar="PAPER", case_sensitive=False, description="voting-fusion, hycard-net or deep-stacking."
+        ),
     ],
-    data: Annotated[Path, typer.Option(metavar="FILE", help="One of the paper's tables, or your own.")],
+    data: Annotated[Path, typer.Option(metavar="FILE", description="One of the paper's tables, or your own.")],
     target: TargetOption = None,
     positive: PositiveOption = None,
     sheet: SheetOption = None,
     map: MapOption = None,
     where: WhereOption = None,
     group: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Names the person; the sound protocol keeps their first row.")
+        str | None,
+        typer.Option(metavar="COLUMN", description="Names the person; the sound protocol keeps their first row."),
     ] = None,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Few seeds, patients and epochs, and no search, unless given below.")
+        bool, typer.Option("--quick", description="Few seeds, patients and epochs, and no search, unless given below.")
     ] = False,
     seeds: Annotated[
-        int | None, typer.Option(ge=1, le=1000, metavar="N", help="Repeats: 10 for voting-fusion, else 3.")
+        int | None, typer.Option(ge=1, le=1000, metavar="N", description="Repeats: 10 for voting-fusion, else 3.")
     ] = None,
     patients: Annotated[
-        int | None, typer.Option(ge=1, metavar="N", help="Draw at most this many patients for each seed.")
+        int | None, typer.Option(ge=1, metavar="N", description="Draw at most this many patients for each seed.")
     ] = None,
     search: Annotated[
-        bool | None, typer.Option(help="Search each learner's settings, starting from the paper's. On by default.")
+        bool | None,
+        typer.Option(description="Search each learner's settings, starting from the paper's. On by default."),
     ] = None,
     trials: Annotated[
-        int | None, typer.Option(ge=1, metavar="N", help="Sizes that deep-stacking tries for a network: 8.")
+        int | None, typer.Option(ge=1, metavar="N", description="Sizes that deep-stacking tries for a network: 8.")
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(ge=1, metavar="N", help="For the networks: 50 in deep-stacking, 20 in hycard-net.")
+        int | None,
+        typer.Option(ge=1, metavar="N", description="For the networks: 50 in deep-stacking, 20 in hycard-net."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="DIR", help="Where to write PAPER.html and PAPER.json.")
+        Path | None, typer.Option("--out", "-o", metavar="DIR", description="Where to write PAPER.html and PAPER.json.")
     ] = None,
     llm: LlmOption = None,
     base_url: BaseUrlOption = None,

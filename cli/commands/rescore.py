@@ -10,7 +10,7 @@ from ..options import JsonOption
 
 
 def command(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or its name in `heartfuse runs`.")],
+    run: Annotated[Path, typer.Argument(metavar="RUN", description="A run's folder, or its name in `heartfuse runs`.")],
     fail_under: FailUnderOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -17,7 +17,7 @@ _HEADER = ["Run", "Label", "Model", "Strategy", "Prompt", "Patients", "Figures",
 
 def command(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="A folder of runs, instead of your data folder.")
+        Path | None, typer.Argument(metavar="[DIR]", description="A folder of runs, instead of your data folder.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

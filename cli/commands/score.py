@@ -26,7 +26,8 @@ from ..plain_text import as_flags, printable
 def command(
     file: TableArgument,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="The CSV file to write, instead of stdout.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT", description="The CSV file to write, instead of stdout."),
     ] = None,
     model: ModelOption = None,
     setting: SettingOption = None,
@@ -35,7 +36,7 @@ def command(
         typer.Option(
             "--prevalence",
             metavar="SHARE",
-            help="The share with disease where the patients are seen, such as 0.2, in place of a setting.",
+            description="The share with disease where the patients are seen, such as 0.2, in place of a setting.",
         ),
     ] = None,
     guideline: GuidelineOption = None,

@@ -18,13 +18,14 @@ def command(
     run: RunOption = None,
     setting: SettingOption = None,
     guideline: GuidelineOption = None,
-    http: Annotated[bool, typer.Option("--http", help="Serve HTTP, with the token in HEARTFUSE_TOKEN.")] = False,
+    http: Annotated[bool, typer.Option("--http", description="Serve HTTP, with the token in HEARTFUSE_TOKEN.")] = False,
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback needs a token.")
+        str, typer.Option(metavar="ADDRESS", description="Where to listen. Beyond loopback needs a token.")
     ] = _HOST,
-    port: Annotated[int, typer.Option(ge=0, le=65535, help="0 takes any free port.")] = _PORT,
+    port: Annotated[int, typer.Option(ge=0, le=65535, description="0 takes any free port.")] = _PORT,
     allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A name that clients call the server by. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="NAME", description="A name that clients call the server by. May be repeated."),
     ] = None,
 ) -> None:
     """Serve the tools over MCP, on standard input and output or over HTTP."""

@@ -25,7 +25,7 @@ from ..options import (
 
 def command(
     file: TableArgument,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The bundle's folder.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", description="The bundle's folder.")],
     target: TargetOption = None,
     positive: PositiveOption = None,
     coding: CodingOption = None,
@@ -34,14 +34,16 @@ def command(
     where: WhereOption = None,
     prior: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A prior from `heartfuse elicit`, so that far fewer patients are enough."),
+        typer.Option(
+            metavar="FILE", description="A prior from `heartfuse elicit`, so that far fewer patients are enough."
+        ),
     ] = None,
     schema: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A schema to use instead of inferring one.")
+        Path | None, typer.Option(metavar="FILE", description="A schema to use instead of inferring one.")
     ] = None,
     group: GroupOption = None,
     site: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Names the hospital, to test by leaving one out.")
+        str | None, typer.Option(metavar="COLUMN", description="Names the hospital, to test by leaving one out.")
     ] = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
@@ -49,11 +51,13 @@ def command(
     ensemble: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="monotone, voting-fusion, hycard-net, deep-stacking, or learners with commas."
+            metavar="NAME", description="monotone, voting-fusion, hycard-net, deep-stacking, or learners with commas."
         ),
     ] = "monotone",
-    examples: Annotated[bool, typer.Option(help="Keep the patients' rows in the bundle, as similar cases.")] = True,
-    seed: Annotated[int, typer.Option(ge=0, le=2**31 - 1, help="Seeds the folds and the learners.")] = 0,
+    examples: Annotated[
+        bool, typer.Option(description="Keep the patients' rows in the bundle, as similar cases.")
+    ] = True,
+    seed: Annotated[int, typer.Option(ge=0, le=2**31 - 1, description="Seeds the folds and the learners.")] = 0,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
