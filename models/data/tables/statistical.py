@@ -21,6 +21,7 @@ _SIGNATURES: dict[Format, bytes] = {
     "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
+_XPORT_RECORD_BYTES = 80
 
 
 def statistical_format(start: bytes) -> Format | None:
@@ -31,6 +32,8 @@ def statistical_table(data: bytes, form: Format, path: Path) -> Table:
     """SAS keeps its value labels in a catalogue, which is looked for beside `path`."""
     import pyreadstat
 
+    if form == "xport" and len(data) % _XPORT_RECORD_BYTES:  # it states no count of rows, so a part would pass for all
+        raise InputError("it is damaged, since it ends in the middle of a record. Save or copy it again")
     beside = [path.with_name(f"{stem}.sas7bcat") for stem in (path.stem, "formats")] if form == "sas7bdat" else []
     catalogue = next(filter(Path.is_file, beside), None)
     try:

@@ -82,6 +82,14 @@ def test_a_file_that_is_cut_short_is_refused(labelled):
         read_table(labelled)
 
 
+def test_a_sas_transport_file_that_lost_its_last_rows_is_refused(tmp_path):
+    path = tmp_path / "a.xpt"
+    pyreadstat.write_xport(pl.DataFrame({"AGE": [58.0] * 100}), path)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="it is damaged"):
+        read_table(path)
+
+
 def assert_scored_as(bundle, columns, findings, **options):
     patient = PATIENTS[2]
     results = score_table(bundle, pl.DataFrame(patient | columns), **options)
