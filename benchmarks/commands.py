@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from files import write_labelled, write_patients
-from measure import HEARTFUSE, Row, Workshop, beside_first_release, listening, run, side_by_side
+from measure import HEARTFUSE, Row, Workshop, beside_previous_release, listening, run, side_by_side
 from training import write_cohort, write_wide_cohort
 
 from heartfuse.eval import compare, evaluate
@@ -94,7 +94,7 @@ def own_site(workshop: Workshop) -> Iterator[Row]:
 def evaluation(workshop: Workshop) -> Iterator[Row]:
     folder = workshop.folder
     os.environ |= {"HEARTFUSE_CACHE": str(folder / "cache"), "XDG_DATA_HOME": str(folder)}
-    yield beside_first_release(workshop, "`heartfuse eval`, no fold cached", "eval", "--out", folder / "first")
+    yield beside_previous_release(workshop, "`heartfuse eval`, no fold cached", "eval", "--out", folder / "first")
     yield _timed("`heartfuse eval`, folds cached", ["eval", "--out", folder / "first"], workshop)
     yield _timed("`heartfuse rescore`", ["rescore", folder / "first"], workshop)
     with listening([*ENDPOINT, "--delay", "0.2", "--port"]) as address:

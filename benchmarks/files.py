@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import joblib
 import numpy as np
@@ -76,6 +77,11 @@ def frames(workshop: Workshop) -> Iterator[Row]:
             from_pandas, from_polars, theirs = side_by_side(jobs, workshop.size(50 if rows == 100 else 3))
         yield Row(f"`score_table`, {rows:,} rows of pandas", from_pandas, "usual", theirs)
         yield Row(f"`score_table`, {rows:,} rows of Polars", from_polars, "usual", theirs)
+        if rows == 100:  # each call above is the first after other work, so the processor's caches are cold
+            with warnings.catch_warnings(action="ignore"):
+                loops = [partial(timeit, job, number=10) for job in (jobs[0], jobs[-1])]
+                ours, theirs = side_by_side(loops, workshop.size(10))
+            yield Row("`score_table`, 100 rows of pandas, ten times over", ours, "usual", theirs)
 
 
 def write_labelled(workshop: Workshop, count: int) -> Path:

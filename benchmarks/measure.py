@@ -20,7 +20,7 @@ import psutil
 from heartfuse.models.uci import uci_cohort
 
 USUAL = Path(__file__).parent / "usual"
-FIRST_RELEASE = "9bb89a6"
+PREVIOUS_RELEASE = "a200b73"
 HEARTFUSE = [sys.executable, "-P", "-m", "heartfuse.cli"]
 
 
@@ -35,12 +35,12 @@ class Workshop:
         return str(self.folder / "usual.joblib")
 
     @cached_property
-    def first_release(self) -> list[str] | None:
-        """The command of the first release, from git's history. None in a checkout that lacks it."""
-        archive = subprocess.run(["git", "archive", FIRST_RELEASE], capture_output=True, cwd=USUAL.parents[1])
+    def previous_release(self) -> list[str] | None:
+        """The command of the previous release, from git's history. None in a checkout that lacks it."""
+        archive = subprocess.run(["git", "archive", PREVIOUS_RELEASE], capture_output=True, cwd=USUAL.parents[1])
         if archive.returncode:
             return None
-        root = self.folder / "first-release"
+        root = self.folder / "previous-release"
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(root / "heartfuse", filter="data")
         return ["env", f"PYTHONPATH={root}", *HEARTFUSE]
@@ -87,15 +87,15 @@ def run(*command: object) -> None:
     subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-def beside_first_release(workshop: Workshop, work: str, *arguments: object) -> Row:
-    """One run of a command whose last argument is its output, then one of the first release's."""
+def beside_previous_release(workshop: Workshop, work: str, *arguments: object) -> Row:
+    """One run of a command whose last argument is its output, then one of the previous release's."""
     seconds, megabytes = time_and_memory(*HEARTFUSE, *arguments)
-    if workshop.is_quick or workshop.first_release is None:
+    if workshop.is_quick or workshop.previous_release is None:
         return Row(work, seconds, megabytes=megabytes)
     with tempfile.TemporaryDirectory() as scratch:
         own_places = ["env", f"HEARTFUSE_CACHE={scratch}/cache"]
-        earlier, _ = time_and_memory(*own_places, *workshop.first_release, *arguments[:-1], f"{scratch}/out")
-    return Row(work, seconds, "first release", earlier, megabytes)
+        earlier, _ = time_and_memory(*own_places, *workshop.previous_release, *arguments[:-1], f"{scratch}/out")
+    return Row(work, seconds, "previous release", earlier, megabytes)
 
 
 def time_and_memory(*command: object) -> tuple[float, float]:

@@ -16,10 +16,10 @@ _JUDGEMENTS = {"llm_probability": 0.6, "llm_probability_from_fields": 0.5}
 
 def prompt_sizes(workshop: Workshop) -> Iterator[Row]:
     ours = anyio.run(_measure, HEARTFUSE)
-    earlier = anyio.run(_measure, workshop.first_release) if workshop.first_release else (None, None)
+    earlier = anyio.run(_measure, workshop.previous_release) if workshop.previous_release else (None, None)
     labels = ("The tools' names, descriptions and input schemas", "All prompts of one assessment")
     for label, size, earlier_size in zip(labels, ours, earlier, strict=True):
-        yield Row(label, size, "first release", earlier_size, unit="characters")
+        yield Row(label, size, "previous release", earlier_size, unit="characters")
 
 
 async def _measure(command: list[str]) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import HEARTFUSE, USUAL, Row, Workshop, beside_first_release, side_by_side, time_and_memory
+from measure import HEARTFUSE, USUAL, Row, Workshop, beside_previous_release, side_by_side, time_and_memory
 
 from heartfuse.models import EnsembleClassifier
 from heartfuse.models.uci import UCI_TABLE
@@ -23,7 +23,7 @@ _UNKNOWN_SHARE = 0.05
 def training(workshop: Workshop) -> Iterator[Row]:
     folder = workshop.folder
     os.environ |= {"HEARTFUSE_CACHE": str(folder / "training-cache"), "XDG_DATA_HOME": str(folder)}
-    yield beside_first_release(workshop, "`heartfuse train`, 920 rows", "train", UCI_TABLE, "-o", folder / "small")
+    yield beside_previous_release(workshop, "`heartfuse train`, 920 rows", "train", UCI_TABLE, "-o", folder / "small")
     seconds, megabytes = time_and_memory(*HEARTFUSE, "eval", "--model", folder / "small", "--out", folder / "small-run")
     yield Row("`heartfuse eval --model`, just after it", seconds, megabytes=megabytes)
 
@@ -32,19 +32,19 @@ def training(workshop: Workshop) -> Iterator[Row]:
     yield Row(f"`EnsembleClassifier.fit`, {_SMALL_TABLE_ROWS:,} rows, Python", seconds)
 
     table, prior = write_wide_cohort(folder)
-    train = [*HEARTFUSE, "train", table, "--target", "event", "-o", folder / "wide"]
-    untaught_seconds, megabytes = time_and_memory(*train)
+    train = ["train", table, "--target", "event", "-o", folder / "wide"]
     work = "`heartfuse train`, {} rows of {} fields".format(*_WIDE_TABLE_SHAPE)
-    yield Row(work, untaught_seconds, megabytes=megabytes)
-    seconds, megabytes = time_and_memory(*train, "--prior", prior)
-    yield Row(f"{work}, with `--prior`", seconds, "the same with no prior", untaught_seconds, megabytes)
+    yield (untaught := beside_previous_release(workshop, work, *train))
+    seconds, megabytes = time_and_memory(*HEARTFUSE, *train, "--prior", prior)
+    yield Row(f"{work}, with `--prior`", seconds, "the same with no prior", untaught.ours, megabytes)
 
     rows = workshop.size(_LARGE_TABLE_ROWS)
     table = write_cohort(folder / "cohort.csv", rows)
-    seconds, megabytes = time_and_memory(*HEARTFUSE, "train", table, "--target", "event", "-o", folder / "large")
+    train = ["train", table, "--target", "event", "-o", folder / "large"]
+    yield (large := beside_previous_release(workshop, f"`heartfuse train`, {rows:,} rows", *train))
     their_seconds, their_megabytes = time_and_memory(sys.executable, USUAL / "train.py", table)
     beside = f"the five libraries, fitted once ({their_megabytes:.0f} MB)"
-    yield Row(f"`heartfuse train`, {rows:,} rows", seconds, beside, their_seconds, megabytes)
+    yield Row(large.work, large.ours, beside, their_seconds)
 
 
 def write_wide_cohort(folder: Path) -> tuple[Path, Path]:
