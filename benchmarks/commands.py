@@ -32,7 +32,7 @@ def commands(workshop: Workshop) -> Iterator[Row]:
     yield _timed("`heartfuse audit`, 920 rows", ["audit", UCI_TABLE], workshop)
     rows = workshop.size(500_000)
     yield _timed(f"`heartfuse audit`, {rows:,} rows", ["audit", write_patients(workshop, rows)], workshop)
-    for width in (100, workshop.size(1_000)):
+    for width in (100, workshop.size(950)):
         noise = np.random.default_rng(0).normal(size=(_SMALL_SITE, width)).round(2)
         wide = pl.read_csv(write_labelled(workshop, _SMALL_SITE)).hstack(pl.DataFrame(noise))
         wide.write_csv(folder / "wide.csv")
