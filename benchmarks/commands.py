@@ -99,7 +99,7 @@ def evaluation(workshop: Workshop) -> Iterator[Row]:
     yield _timed("`heartfuse rescore`", ["rescore", folder / "first"], workshop)
     with listening([*ENDPOINT, "--delay", "0.2", "--port"]) as address:
         model = ["--llm", "scripted", "--base-url", f"{address}/v1"]
-        asking = ["eval", *model, "--concurrency", 32, "--no-cache", "--out", folder / "second"]
+        asking = ["eval", *model, "--concurrency", 32, "--no-cache"]
         seconds = _timed("", asking, workshop).ours
         yield Row("`heartfuse eval`, 920 requests of 200 ms, 32 at once", seconds, "ideal", _IDEAL_SECONDS)
         patient = ["--age", 60, "--sex", "male", "--chest-pain", "typical_angina"]
@@ -107,7 +107,7 @@ def evaluation(workshop: Workshop) -> Iterator[Row]:
     with listening([*ENDPOINT, "--delay", "0", "--port"]) as address:
         model = ["--llm", "scripted", "--base-url", f"{address}/v1", "--no-cache"]
         yield _timed("`heartfuse eval --dry-run`, 920 patients", ["eval", *model, "--dry-run"], workshop)
-        notes = ["eval", "--test", "notes", *model, "--out", folder / "notes"]
+        notes = ["eval", "--test", "notes", *model]
         yield _timed("`heartfuse eval --test notes`, at no delay", notes, workshop)
         search = ["prompts", "optimise", *model, "--max-requests", 600, "-o", folder / "prompts"]
         [seconds] = side_by_side([partial(run, *HEARTFUSE, *search)], 1)
