@@ -8,6 +8,7 @@ import pytest
 from heartfuse.models.data import encode_rows, interpret, read_table, take_in
 from heartfuse.models.data.tables import repair_copy
 from heartfuse.models.errors import InputError
+from heartfuse.models.schema import Field, Schema
 from heartfuse.models.uci import find_copy, uci_cohort, uci_schema
 from heartfuse.models.uci.fills import is_published
 from support import shared_file
@@ -263,6 +264,14 @@ def test_the_user_s_coding_and_expressions_win_over_matching():
     by_the_book = "CASE chest_pain WHEN 1 THEN 'typical' WHEN 2 THEN 'atypical' WHEN 3 THEN 'nap' ELSE 'none' END"
     for options in ({"coding": "code-book"}, {"map": {"chest_pain": by_the_book}}):
         assert SCHEMA.decode(rows_of(table, **options)[0])["chest_pain"] == "typical_angina"
+
+
+def test_a_schema_that_reads_the_columns_in_its_own_way_gets_them_unchanged():
+    table = read_table(coded(filled_as_published(), UCI_CODES))
+    own = Schema(name="own", outcome=SCHEMA.outcome, population="", fields=(Field(name="chest_pain", kind="number"),))
+    repaired = repair_copy(table, own)
+    assert repaired.cells.equals(table.cells)
+    assert len(repaired.known.records_of(np.arange(920))[0]) == 920
 
 
 def test_the_patients_alone_do_not_load_polars():
