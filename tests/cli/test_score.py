@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import polars as pl
 import pytest
@@ -74,14 +75,17 @@ def test_a_stop_midway_leaves_the_old_output_and_no_patients_after_a_rerun(tmp_p
     output = tmp_path / "out.csv"
     output.write_text("old")
     command = heartfuse_command("score", "/dev/stdin", "-o", output)
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         rows = invented(5000)
+        more = rows.write_csv(include_header=False).encode()
         process.stdin.write(rows.write_csv().encode())
         while not any(draft.stat().st_size for draft in tmp_path.glob(".*.partial/*")):
-            process.stdin.write(rows.write_csv(include_header=False).encode())  # the input never ends
-            process.stdin.flush()
+            process.stdin.write(more)
             time.sleep(0.001)
         getattr(process, stop)()
+        with suppress(BrokenPipeError):  # the input goes on, since Python heeds a signal only once a read returns
+            for _ in range(100):
+                process.stdin.write(more)
         process.wait(30)
     assert output.read_text() == "old"
     if stop == "kill":
