@@ -9,10 +9,11 @@ import numpy as np
 from ..models.arrays import Floats
 from ..models.bundle import Bundle
 from ..models.errors import InputError
-from ..models.guidelines import Category, Urgency, in_a_list
+from ..models.guidelines import Category, Urgency
 from ..models.record import Record
 from ..models.schema import Setting
 from ..models.scoring import FusionRule, Verdict
+from ..models.wording import joined
 from .caveats import Caveated, verdict_warnings
 from .judgement import (
     DEFAULT_RULE,
@@ -202,6 +203,6 @@ def _summary(assessed: Triage, scored: list[ScoredPatient], places: list[int], c
     if pressing:
         names = [name for _, name in pressing[:_MOST_NAMED]]
         more = [f"{len(pressing) - _MOST_NAMED} more"] if len(pressing) > _MOST_NAMED else []
-        sentences.append(f"See first, for a high-risk finding or a grave caution: {in_a_list(names + more)}.")
+        sentences.append(f"See first, for a high-risk finding or a grave caution: {joined(names + more)}.")
     meaning = assessed.bundle.schema.outcome.meaning
     return " ".join([*sentences, f"Scored {len(scored)} of {count}, for the probability that {meaning}."])

@@ -10,6 +10,7 @@ from ..models.arrays import Bools, Floats, reported, sigmoid
 from ..models.errors import InputError
 from ..models.schema import Field
 from ..models.scoring import FusionRule, disagree
+from ..models.wording import on_one_line
 
 LLM_PROBABILITY = Field(
     name="llm_probability",
@@ -73,5 +74,4 @@ def _phrases(raw: object) -> list[str]:
         raise InputError(
             f"{OTHER_FINDINGS} takes up to {_MOST_FINDINGS} phrases of up to {_LONGEST_FINDING} characters. Shorten it."
         )
-    printable = ("".join(letter if letter.isprintable() else " " for letter in phrase) for phrase in given)
-    return [" ".join(phrase.split()) for phrase in printable if phrase.strip()]
+    return list(filter(None, map(on_one_line, given)))

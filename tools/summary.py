@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..models.guidelines import CATEGORY_EDGES, in_a_list
+from ..models.guidelines import CATEGORY_EDGES
+from ..models.wording import joined
 from .triage import Triage
 
 
@@ -35,7 +36,7 @@ def summarise(patient: Triage, duke_score: float | None, about_judgement: Sequen
     if plan is None:
         return " ".join([*patient.warnings_by_patient()[0], *sentences])
     if plan.findings:
-        sentences.append(f"The findings include {in_a_list(list(plan.findings))}.")
+        sentences.append(f"The findings include {joined(list(plan.findings))}.")
     if duke_score is not None:
         sentences.append(f"The Duke treadmill score is {duke_score:g}.")
     first_steps = plan.tests[:2] if plan.tests[0].test == "specialist_review" else plan.tests[:1]

@@ -23,7 +23,7 @@ from .summarising import MOST_UNANSWERED, summarise
 from .summary import Differences, Flow, Metrics, Summary, Weight, pair_name
 from .system_names import DEFAULT_FUSION, system_names
 from .systems import build_systems, combine_by_fold
-from .wording import in_full, in_parts, joined, p_value, percent
+from .wording import in_full, in_parts, p_value, percent
 
 __all__ = [
     "DECISION_THRESHOLDS",
@@ -58,7 +58,6 @@ __all__ = [
     "headline",
     "in_full",
     "in_parts",
-    "joined",
     "other_findings",
     "p_value",
     "pair_name",

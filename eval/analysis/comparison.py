@@ -8,6 +8,7 @@ import numpy as np
 from ...models.errors import InputError
 from ...models.measures import Difference, Estimate, Predicted, estimate, estimates, paired_differences
 from ...models.record import Record
+from ...models.wording import joined
 from ..runs import Manifest
 from ..strategies import Judgement
 from .faithfulness import measure_faithfulness
@@ -17,7 +18,7 @@ from .summarising import caveats, is_incomplete
 from .summary import Differences, pair_name
 from .system_names import system_names
 from .systems import MAIN_SYSTEMS
-from .wording import joined, standing
+from .wording import standing
 
 _MOST_PAIRS_IN_WORDS = 3
 """With more, the conclusion sets each run against the first alone."""

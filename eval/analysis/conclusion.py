@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from ...models.measures import FEWEST_FOR_A_TEST, Estimate
+from ...models.wording import joined
 from .summary import Summary, WeakSubgroup, pair_name
-from .wording import in_full, in_parts, joined, percent, standing
+from .wording import in_full, in_parts, percent, standing
 
 _NOTABLE_RATIO = 1.1
 """Observed against expected must differ by this factor, as well as beyond chance, to be called too high or too low."""

@@ -1,6 +1,6 @@
 """How figures, intervals and paired tests are written for a reader."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...models.measures import FEWEST_FOR_A_TEST, METRICS, SIGNIFICANCE, Difference, Estimate, find_metric
@@ -63,12 +63,6 @@ def percent(share: float | None) -> str:
         return "n/a"
     is_near_an_end = 0 < share < 0.095 or 0.99 < share < 1
     return f"{share:.1%}" if is_near_an_end else f"{share:.0%}"
-
-
-def joined(phrases: Sequence[str], conjunction: str = "and") -> str:
-    """As in "a, b and c"."""
-    *others, last = phrases
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def standing(who: str, other: str, differences: Mapping[str, Difference], *, refits_site: bool = False) -> str:

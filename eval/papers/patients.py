@@ -8,9 +8,10 @@ import polars as pl
 
 from ...models.arrays import Bools, Floats, Ints
 from ...models.cells import cell_key, distinct_cells, listed, numbers, unknown_as_null
-from ...models.data import Column, Intake, Table, in_rows, take_in, why_unusable
+from ...models.data import Column, Intake, Table, take_in, why_unusable
 from ...models.errors import InputError
 from ...models.schema import Cohort, Field, Schema
+from ...models.wording import in_rows
 from .results import Protocol
 
 

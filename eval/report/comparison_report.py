@@ -1,7 +1,8 @@
 """The page, figures and tables of several runs on the patients that they share."""
 
 from ...models.measures import METRICS
-from ..analysis import Comparison, Pairing, in_full, in_parts, joined, percent, predictions_of
+from ...models.wording import joined
+from ..analysis import Comparison, Pairing, in_full, in_parts, percent, predictions_of
 from ..runs import REPORT
 from .blocks import TextTable, callout, links, page, section
 from .charts import charts

@@ -14,6 +14,7 @@ import numpy as np
 from markupsafe import Markup
 
 from ...models.arrays import Floats, Ints
+from ...models.wording import legible
 from .blocks import macro
 
 SIDE = 280
@@ -222,8 +223,3 @@ def _drawing(plots: Sequence[Plot], title: str, description: str = "") -> Markup
 
 def _wrapped(text: str, letters: int) -> list[str]:
     return textwrap.wrap(legible(text), letters, max_lines=_MOST_LINES_OF_A_NAME, placeholder="…")
-
-
-def legible(text: str) -> str:
-    """XML has no way to write a control character."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from ...models.wording import legible
 from ..analysis import Flow
 from .blocks import TextTable, macro
-from .drawing import TEXT_LINE, as_svg_file, legible
+from .drawing import TEXT_LINE, as_svg_file
 
 _TITLE = "Flow of patients"
 _LETTERS_IN_A_LINE = 36

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ...models.measures import POWER
 from ...models.version import VERSION
+from ...models.wording import joined
 from ...prompts import Templates
 from ..analysis import (
     DEFAULT_FUSION,
@@ -13,7 +14,6 @@ from ..analysis import (
     Comparison,
     Pairing,
     Summary,
-    joined,
     percent,
     predictions_of,
     system_names,

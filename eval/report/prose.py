@@ -1,6 +1,7 @@
 """Remarks on how the language model did, beside the tables."""
 
-from ..analysis import Summary, Weight, in_full, in_parts, joined, percent
+from ...models.wording import joined
+from ..analysis import Summary, Weight, in_full, in_parts, percent
 from ..llm.usage import Usage, as_money
 
 

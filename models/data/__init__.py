@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .audit import Audit, Column, Finding, audit_table, find_leak, in_rows, outcome_header
+    from .audit import Audit, Column, Finding, audit_table, find_leak, outcome_header
     from .intake import (
         DescribedColumn,
         Intake,
@@ -39,7 +39,6 @@ __all__ = [
     "describe_columns",
     "encode_rows",
     "find_leak",
-    "in_rows",
     "interpret",
     "outcome_header",
     "prior_by_header",

@@ -11,12 +11,12 @@ from ..arrays import Floats, Ints
 from ..cells import listed, numbers, unknown_as_null
 from ..errors import InputError
 from ..schema import spelling_key
+from ..wording import in_rows, name_lines
 from .tables import Table, TableSource, read_table
 
 _PROBABILITY = ("probability", "llm_probability", "llm")
 _FROM_FIELDS = ("probability_from_fields", "llm_probability_from_fields", "llm_from_fields")
 _REASONING = ("reasoning",)
-_LINES_SHOWN = 8
 
 
 class Said(NamedTuple):
@@ -84,11 +84,13 @@ class Judgements:
         """The rows of each side that did not join. They are named by their lines, since an id may not be shown."""
         notes: list[str] = []
         if self._unjudged:
-            notes.append(f"There is no judgement for {_name_rows(self._unjudged, self._counted_in, 'the table')}.")
+            lines = name_lines(self._unjudged, self._counted_in)
+            notes.append(f"There is no judgement for {in_rows(len(self._unjudged))} of the table: {lines}.")
         if self._file and not self._file.is_used.all():
             table = self._file.table
-            unused = _name_rows(table.lines[~self._file.is_used].tolist(), table.counted_in, Path(table.name).name)
-            notes.append(f"No patient has the id in {unused}.")
+            unused = table.lines[~self._file.is_used].tolist()
+            lines = name_lines(unused, table.counted_in)
+            notes.append(f"No patient has the id in {in_rows(len(unused))} of {Path(table.name).name}: {lines}.")
         return notes
 
     def _find_column(self, table: Table) -> str:
@@ -194,10 +196,3 @@ def _refuse_repeats(table: Table, keys: pl.Series, rows: pl.DataFrame, fix: str)
         raise InputError(
             f"{table.name}: {table.place(first)} and {table.place(differing[0])} have the same id, but differ. {fix}"
         )
-
-
-def _name_rows(lines: list[int], counted_in: str, table: str) -> str:
-    if len(lines) == 1:
-        return f"1 row of {table}: {counted_in} {lines[0]}"
-    more = f" and {len(lines) - _LINES_SHOWN:,} more" if len(lines) > _LINES_SHOWN else ""
-    return f"{len(lines):,} rows of {table}: {counted_in}s {', '.join(map(str, lines[:_LINES_SHOWN]))}{more}"

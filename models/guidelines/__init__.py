@@ -4,7 +4,6 @@ from . import likelihood, published
 from .advice import TEST_TITLES, TESTS, Advice, Guideline, Test
 from .aha import AHA
 from .categories import CATEGORIES, CATEGORY_EDGES, Category, category_positions
-from .cautions import in_a_list
 from .esc import ESC
 from .findings import AT_REST, HISTORY, IMAGING, ON_EXERCISE, Findings, heading, never_unlikely
 from .likelihood import CONSORTIUM_FACTORS, STRESS_SHIFTS, rivals
@@ -39,7 +38,6 @@ __all__ = [
     "category_positions",
     "duke_scores",
     "heading",
-    "in_a_list",
     "likelihood",
     "never_unlikely",
     "plan_for",

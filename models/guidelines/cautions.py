@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ..wording import joined
 from .advice import OURS, Advice, Guideline, Test, Topic
 from .findings import STRESS_KINDS
 from .situation import HEAVY_CALCIUM, SAFE_PRESSURES, CautionName, Situation
@@ -115,11 +116,6 @@ def heeding(cautions: list[Caution], tests: list[Advice], patient: Situation, gu
     return [Advice("specialist_review", "is advised, to choose a test", reason)]
 
 
-def in_a_list(words: list[str], conjunction: str = "and") -> str:
-    *others, last = words
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
-
-
 def _made_safe(advice: Advice, cautions: list[Caution], patient: Situation, guideline: Guideline) -> Advice | None:
     if not _against(advice.test, cautions):
         return advice
@@ -155,7 +151,7 @@ def _proviso(advice: Advice, cautions: list[Caution], patient: Situation) -> str
             sentences.append(f"CT angiography does not suit a patient with {_names(against)}.")
         if _limiting_stress(cautions):
             kinds = [STRESS_KINDS[kind] for kind in safe_stress_kinds(cautions)]
-            sentences.append(f"Of its kinds, choose {in_a_list(kinds, 'or')}.")
+            sentences.append(f"Of its kinds, choose {joined(kinds, 'or')}.")
     elif advice.test == _CT and (against := _against("stress_imaging", cautions)):
         sentences.append(f"Stress imaging does not suit a patient with {_names(against)}.")
     elif (advice.test in _BY_CATHETER or patient.is_referred) and bearing:
@@ -164,4 +160,4 @@ def _proviso(advice: Advice, cautions: list[Caution], patient: Situation) -> str
 
 
 def _names(cautions: list[Caution]) -> str:
-    return in_a_list([caution.name for caution in cautions])
+    return joined([caution.name for caution in cautions])

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ..wording import joined
 from .advice import Guideline
-from .cautions import Caution, in_a_list
+from .cautions import Caution
 from .findings import MUCH_CALCIUM
 from .situation import COVERED_AGES, HIGH_RISK_DUKE, YOUNG_UNDER, Situation
 
@@ -32,7 +33,7 @@ def alerts(patient: Situation, cautions: list[Caution], guideline: Guideline) ->
             "extensive ischaemia": patient.has_extensive_ischaemia,
             f"a Duke treadmill score {_HIGH_DUKE}": patient.duke_risk == "high",
         }
-        yield f"High event risk: {in_a_list([finding for finding, is_found in findings.items() if is_found])}."
+        yield f"High event risk: {joined([finding for finding, is_found in findings.items() if is_found])}."
     yield from (caution.alert for caution in cautions if caution.comes_first)
     if patient.duke_risk != "not_high" and not patient.is_urgent:
         yield f"Possibly high event risk: the Duke score may be {_HIGH_DUKE}."
@@ -119,7 +120,7 @@ def _disagreement(patient: Situation) -> str | None:
     normal = [test for test, is_so in is_abnormal.items() if not is_so]
     if not (abnormal and normal):
         return None
-    return f"The tests disagree: disease is suggested by {in_a_list(abnormal)}, but not by {in_a_list(normal)}."
+    return f"The tests disagree: disease is suggested by {joined(abnormal)}, but not by {joined(normal)}."
 
 
 def _rests_on_no_calcium(patient: Situation) -> bool:

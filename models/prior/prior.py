@@ -7,19 +7,15 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from ..record import Record
+from ..wording import on_one_line
 
 MOST_LOG_ODDS = 10
 """An odds ratio of 22,000. A larger effect is a slip, such as a percentage or a value in the wrong place."""
 
 
-def _on_one_line(text: str) -> str:
-    """A name goes into the tools' descriptions and into prompts, where a new line could pass for an instruction."""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
-
-
 Number = Annotated[float, pydantic.Field(allow_inf_nan=False, strict=True)]
 LogOdds = Annotated[Number, pydantic.Field(ge=-MOST_LOG_ODDS, le=MOST_LOG_ODDS)]
-Name = Annotated[str, pydantic.Field(max_length=200), pydantic.AfterValidator(_on_one_line)]
+Name = Annotated[str, pydantic.Field(max_length=200), pydantic.AfterValidator(on_one_line)]
 ColumnRole = Literal["predictor", "identifier", "outcome_or_later"]
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from ..arrays import Bools, Floats, Ints
 from ..cells import CellEncoder, coding_choices, listed
 from ..schema import Field
+from ..wording import in_rows
 from . import fills
 from .codes import EncodedCells
 from .embedded import uci_schema
@@ -174,7 +175,7 @@ class Copy:
         findings = [f"It has {count} of the UCI patients, whom the embedded model was trained on."]
         if len(self.strangers):
             findings.append(
-                f"It has other patients in {_rows(len(self.strangers))}, first on {place(self.strangers[0])}."
+                f"It has other patients in {in_rows(len(self.strangers))}, first on {place(self.strangers[0])}."
             )
         if self.meanings:
             findings.append(f"Matching rows shows the coding: {self._describe_meanings()}.")
@@ -187,11 +188,11 @@ class Copy:
             if given := self.filled_from_outcome.get(name):
                 findings.append(f"{header!r} was filled from the outcome where UCI has none: {given}.")
             elif filled := int(self.filled[:, at].sum()):
-                findings.append(f"{header!r} is filled in {_rows(filled)} where UCI has none; no leak shows there.")
+                findings.append(f"{header!r} is filled in {in_rows(filled)} where UCI has none; no leak shows there.")
             for change, cells in {"lost its decimal point": self.lost_points, "differs from UCI": self.edited}.items():
                 if len(rows := np.flatnonzero(cells[:, at])):
                     example = f"{decode(self.recorded[rows[0], at])} became {decode(self.rows[rows[0], at])}"
-                    findings.append(f"{header!r} {change} in {_rows(len(rows))}: {example} on {place(rows[0])}.")
+                    findings.append(f"{header!r} {change} in {in_rows(len(rows))}: {example} on {place(rows[0])}.")
         return findings
 
     def _describe_meanings(self) -> str:
@@ -213,7 +214,3 @@ class Copy:
         doubts = (column + " (decimal point lost?)").zip_with(pl.Series(is_doubtful), column)
         recorded = pl.Series(column.name, self.recorded[:, at]).cast(pl.String)
         return recorded.zip_with(pl.Series(self.lost_points[:, at]), doubts)
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

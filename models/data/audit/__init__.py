@@ -5,7 +5,7 @@ from .column import FEWEST_IN_A_LEVEL, MAX_LEVELS, Column, distinct_rows, is_yes
 from .leaks import find_leak
 from .outcome import Outcomes, outcome_header, plain_outcome, read_outcomes, usual_outcome
 from .people import number_people
-from .result import Audit, Finding, in_rows
+from .result import Audit, Finding
 from .survey import Survey, survey_columns
 
 __all__ = [
@@ -20,7 +20,6 @@ __all__ = [
     "distinct_rows",
     "examine",
     "find_leak",
-    "in_rows",
     "is_yes_or_no",
     "number_people",
     "outcome_header",

@@ -8,11 +8,12 @@ import numpy as np
 from ...arrays import Ints
 from ...errors import InputError
 from ...uci import Copy
+from ...wording import in_rows
 from ..tables import Table, repair_copy
 from .column import Column, distinct_rows
 from .leaks import check_leaks
 from .outcome import Outcomes, read_outcomes, usual_outcome
-from .result import Audit, in_rows
+from .result import Audit
 from .survey import Survey, survey_columns
 from .values import check_values
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ...cells import listed
+from ...wording import in_rows
 
 FindingKind = Literal[
     "reading",
@@ -88,7 +89,3 @@ class Audit(BaseModel):
             sentences.append(f"The header suggests a later date for {listed(self.named_as_later)}.")
         sentences.append("Was each field known before the outcome, when the model would be used? If not, leave it out.")
         return " ".join(sentences)
-
-
-def in_rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -8,9 +8,10 @@ import polars as pl
 from ...arrays import Floats, Ints
 from ...cells import is_never_zero, numbers, with_codes_apart
 from ...schema import Field
+from ...wording import in_rows
 from ..tables import Table, has_lost_points, table_unit
 from .column import MOST_CODES, Column
-from .result import Audit, in_rows
+from .result import Audit
 
 _NARROW_BAND = 2.5
 """The 95th percentile over the 5th."""

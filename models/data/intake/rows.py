@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from ...arrays import Bools, Floats, Ints
 from ...errors import InputError
 from ...schema import Schema
-from ..audit import FEWEST_IN_A_LEVEL, Finding, Outcomes, Survey, distinct_rows, in_rows
+from ...wording import in_rows, name_lines
+from ..audit import FEWEST_IN_A_LEVEL, Finding, Outcomes, Survey, distinct_rows
 from ..tables import Table, as_sql, encode_rows, interpret
 from .infer import OTHER
 
-_LINES_SHOWN = 8
 _MOST_IMPOSSIBLE = 0.2
 """If a larger share of a column is past its field's limits, that is another unit and not some slips."""
 
@@ -40,12 +40,8 @@ class LeftOut:
     def __str__(self) -> str:
         if self.kind == "where":
             return f"The condition ({self.condition}) leaves out {in_rows(self.count)}."
-        shown = ", ".join(map(str, self.lines[:_LINES_SHOWN].tolist()))
-        if self.count > _LINES_SHOWN:
-            shown += f" and {self.count - _LINES_SHOWN:,} more"
-        if self.count == 1:
-            return f"1 row is left out, because {self.reason}: {self.counted_in} {shown}."
-        return f"{self.count:,} rows are left out, because {self.reason}: {self.counted_in}s {shown}."
+        lines = name_lines(self.lines.tolist(), self.counted_in)
+        return f"{in_rows(self.count)} {'is' if self.count == 1 else 'are'} left out, because {self.reason}: {lines}."
 
 
 class Flow:
