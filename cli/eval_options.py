@@ -32,8 +32,7 @@ BaseUrlOption = Annotated[
         "--base-url",
         metavar="URL",
         description="An OpenAI-compatible or Azure endpoint, or openai (the default), openrouter, anthropic, "
-        "gemini, ollama "
-        "or llama.cpp. Once, or once for each --llm.",
+        "gemini, ollama or llama.cpp. Once, or once for each --llm.",
     ),
 ]
 HeaderOption = Annotated[

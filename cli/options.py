@@ -52,8 +52,7 @@ CodingOption = Annotated[
         "--coding",
         metavar="NAME",
         description="What the table's codes mean: words, uci, uci-from-zero, kaggle, uci-words, code-book, or a "
-        "JSON file. "
-        "A copy of the UCI patients needs none.",
+        "JSON file. A copy of the UCI patients needs none.",
     ),
 ]
 SheetOption = Annotated[

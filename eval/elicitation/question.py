@@ -11,17 +11,14 @@ import polars as pl
 from ...models.arrays import Floats
 from ...models.cells import listed
 from ...models.data import DescribedColumn, Table, describe_columns
+from ...models.data.audit import FEWEST_IN_A_LEVEL, MOST_CODES
 from ...models.errors import InputError
 from ...models.prior import Prior
 from ...models.schema import MAX_FIELDS, spelling_key
 from ...prompts import Templates, check_note
 from .dictionary import read_dictionary
 
-FEWEST_WITH_A_VALUE = 5
-"""A value that fewer patients have could point to one of them."""
 _FEWEST_FOR_PERCENTILES = 20
-_MOST_CODES = 10
-"""A column of no more different numbers than this is described by its values, which are likely to be codes."""
 _PERCENTILES = (10, 50, 90)
 _STEPS_IN_THE_RANGE = 5
 
@@ -38,7 +35,7 @@ class Question:
         fields = {headers.get(key, headers.get(spelling_key(key), key)): said for key, said in answer.fields.items()}
         if len(fields) < len(answer.fields):
             raise InputError(f"{name} has two entries for one column, in different spellings. Keep one of them.")
-        if not any(said.points or said.levels for header, said in fields.items() if header in self.headers):
+        if not any(said.has_curve for header, said in fields.items() if header in self.headers):
             raise InputError(
                 f"{name} gives points or levels to none of this table's columns: {listed(self.headers, 8)}."
             )
@@ -87,7 +84,7 @@ def _describe(column: DescribedColumn, table: Table) -> dict[str, object]:
     # One person's repeat visits must not make a value common.
     each_person_s = pl.DataFrame({"value": known, "person": people}).unique()["value"]
     values, counts = np.unique(each_person_s.to_numpy(), return_counts=True)
-    common = [column.field.decode(value) for value in values[counts >= FEWEST_WITH_A_VALUE].tolist()]
+    common = [column.field.decode(value) for value in values[counts >= FEWEST_IN_A_LEVEL].tolist()]
     if column.field.kind == "boolean":
         return named | {"kind": "yes or no"}
     if column.field.levels:
@@ -95,7 +92,7 @@ def _describe(column: DescribedColumn, table: Table) -> dict[str, object]:
     named["kind"] = "number"
     if column.unit:
         named["unit"] = column.unit
-    if len(values) <= _MOST_CODES:
+    if len(values) <= MOST_CODES:
         return named | {"values": common}
     if len(np.unique(people)) < _FEWEST_FOR_PERCENTILES:
         return named

@@ -177,7 +177,7 @@ def _taught(bundle: Bundle, table: "UserTable") -> Bundle:
 
 def _answering(bundle: Bundle, selection: Selection, *, is_referred: bool) -> Bundle:
     """The bundle in the user's setting or, if none is given, in that of patients who are known to be referred."""
-    if selection.setting is None and is_referred and bundle.schema.has_guideline and bundle.site is None:
+    if selection.setting is None and is_referred and bundle.offers_settings:
         return bundle.answering_for(REFERRED)
     return bundle.answering_for(selection.setting)
 

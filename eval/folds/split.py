@@ -1,7 +1,6 @@
 """A cohort split into folds, each with a real bundle that was trained without it."""
 
 import hashlib
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...models.array_files import DAMAGE, pack_arrays, read_arrays
-from ...models.arrays import Floats, reported
+from ...models.arrays import reported
 from ...models.bundle import Bundle
 from ...models.extras import explaining_missing_libraries
 from ...models.files import cache_folder, replace_private
@@ -19,7 +18,7 @@ from ...models.progress import Progress, silent
 from ...models.schema import Cohort
 from ...models.scoring import ensembles_rows
 from ...models.splits import Splitter, inseparable
-from ...models.training import FittedFold, FoldCache, Recipe, find_recipe, fit_folds, using_scheduler
+from ...models.training import FittedFold, FoldCache, Recipe, find_recipe, fit_folds, pooled_rivals, using_scheduler
 from .learning_curve import LearningCurve, learning_curve
 from .scores import NEVER_TESTED, FoldScores, cuts_of
 
@@ -79,7 +78,6 @@ class SplitFolds:
     def _score(self) -> FoldScores:
         fold_of = np.full(len(self.cohort), NEVER_TESTED)
         ensemble = np.full(len(self.cohort), np.nan)
-        rivals = defaultdict[str, Floats](lambda: np.full(len(self.cohort), np.nan))
         inner = np.full((len(self._fitted), len(self.cohort)), np.nan)
         training = np.zeros(inner.shape, bool)
         for number, fitted in enumerate(self._fitted):
@@ -88,8 +86,7 @@ class SplitFolds:
             ensemble[fold.test] = fitted.bundle.ensemble_probability(self._test_rows[fold.test])
             inner[number, fold.train] = reported(fitted.inner)
             training[number, fold.train] = True
-            for name, probabilities in fitted.rivals.items():
-                rivals[name][fold.test] = reported(probabilities)
+        rivals = pooled_rivals(self.cohort, self._fitted)
         units = inseparable(self.cohort)
         return FoldScores(units, fold_of, training, ensemble, inner, cuts_of(self.bundles), **rivals)
 

@@ -125,7 +125,7 @@ class Trials:
     """Asks each candidate about each patient at most once, and counts what that takes."""
 
     def __init__(self, judges: Judges, chat: Chat, portal: BlockingPortal) -> None:
-        self._inquiry = judges
+        self._judges = judges
         self._chat = chat
         self._portal = portal
         self._done: dict[tuple[tuple[str, ...], SearchPatient], Trial] = {}
@@ -147,7 +147,7 @@ class Trials:
 
     def run(self, candidate: Candidate, patients: Sequence[SearchPatient], notes: str | None = None) -> list[Trial]:
         """With `notes`, an agent gets that column alone, whatever the search's own patients are given as."""
-        judges = self._inquiry
+        judges = self._judges
         prompting = judges.prompting.model_copy(update={"notes": notes or judges.prompting.notes})
         texts = tuple(candidate.values())
         new = [patient for patient in dict.fromkeys(patients) if (texts, patient) not in self._done]

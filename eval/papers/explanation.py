@@ -141,8 +141,8 @@ class GapExplanation:
             return []
         return [
             f"Filled gaps can carry the outcome. {is_filled.mean():.0%} of test rows hold a value that the hospitals "
-            "never "
-            f'recorded. "{self.system.name}" is right for {self._is_right("as_published")[is_filled].mean():.1%} of '
+            f'never recorded. "{self.system.name}" is right for '
+            f"{self._is_right('as_published')[is_filled].mean():.1%} of "
             f"them under the paper's protocol, and for {self._is_right('sound')[is_emptied].mean():.1%} with their "
             "real gaps."
         ]

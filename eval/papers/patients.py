@@ -96,7 +96,8 @@ def _choose_features(intake: Intake, group: str | None) -> tuple[list[str], list
 
 def _uci_rows(intake: Intake) -> Ints | None:
     """Each patient's position in `uci_cohort()`, or -1. None if none is found there."""
-    return intake.known.copy.patients[intake.rows] if intake.known.copy else None
+    positions = intake.known.record_of_row
+    return None if positions is None else positions[intake.rows]
 
 
 def _unrecorded(intake: Intake) -> Bools:

@@ -66,6 +66,10 @@ class FieldPrior(_Written):
         return self
 
     @property
+    def has_curve(self) -> bool:
+        return bool(self.points or self.levels)
+
+    @property
     def effect(self) -> str:
         """The curve or the levels in one line, such as `30: -0.9, 45: 0, 64: +0.8`."""
         pairs = [(f"{value:g}", log_odds) for value, log_odds in self.points] or self.levels.items()

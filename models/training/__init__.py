@@ -4,7 +4,7 @@ from ..splits import LARGE_COHORT, Fold, Splitter, hold_out, inseparable, k_fold
 from .build import compare_teaching, fit_bundle
 from .ensemble import FitCombiner, Recipe
 from .filler import fit_filler
-from .folds import FittedFold, FoldCache, fit_folds
+from .folds import FittedFold, FoldCache, fit_folds, pooled_rivals
 from .learner import Learner, TrainingSet
 from .lessons import lessons_of
 from .recipes import DEFAULT_RECIPE, find_recipe
@@ -33,6 +33,7 @@ __all__ = [
     "inseparable",
     "k_fold",
     "lessons_of",
+    "pooled_rivals",
     "run_all",
     "train_bundle",
     "using_scheduler",

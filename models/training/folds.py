@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..array_files import DAMAGE, pack_arrays, read_arrays
-from ..arrays import Floats
+from ..arrays import Floats, reported
 from ..bundle import Bundle, load_bundle, save_bundle
 from ..errors import BundleError
 from ..files import replacing
@@ -133,6 +133,15 @@ def fit_splits(
         for job, fold in enumerate(folds):
             keep(job, fit(fold, progress=_within(fold.name, progress)))
     return {splitter: [fitted[splitter, position] for position in range(len(splits[splitter]))] for splitter in splits}
+
+
+def pooled_rivals(cohort: Cohort, folds: list[FittedFold]) -> dict[str, Floats]:
+    """If the folds were taught, each patient's held-out `prior` and `untaught`; NaN for one who is never tested."""
+    rivals = {name: np.full(len(cohort), np.nan) for name in folds[0].rivals}
+    for fitted in folds:
+        for name, probabilities in fitted.rivals.items():
+            rivals[name][fitted.fold.test] = reported(probabilities)
+    return rivals
 
 
 def _fit_fold(

@@ -15,7 +15,7 @@ from ..scoring import GUIDELINE_CUTS, rescale
 from ..splits import LARGE_COHORT, Splitter, inseparable, leave_one_site_out, usual_folds
 from .build import cuts_from
 from .ensemble import Recipe
-from .folds import FittedFold, FoldCache, fit_splits
+from .folds import FittedFold, FoldCache, fit_splits, pooled_rivals
 from .sample_size import advise_on_size
 
 _FINAL_MODEL = Splitter("none")
@@ -56,7 +56,7 @@ def train_bundle(
     figures = [
         _figures(cohort, people, splitter, by_view) for splitter, by_view in zip(splitters, held_out, strict=True)
     ]
-    rivals = _pooled_rivals(cohort, fitted[splitters[0]])
+    rivals = pooled_rivals(cohort, fitted[splitters[0]])
     limits = (*bundle.card.limits, *advise_on_size(cohort, held_out[0][0], rivals))
     verdict_cuts = GUIDELINE_CUTS if served_as else cuts
     findings = {
@@ -102,14 +102,6 @@ def _figures(cohort: Cohort, people: Ints, splitter: Splitter, by_view: Floats) 
         held_out_figures(name, cohort.outcomes[is_tested], probabilities[is_tested], people[is_tested])
         for name, probabilities in zip(names, by_view, strict=True)
     ]
-
-
-def _pooled_rivals(cohort: Cohort, folds: list[FittedFold]) -> dict[str, Floats]:
-    rivals = {name: np.full(len(cohort), np.nan) for name in folds[0].rivals}
-    for fitted in folds:
-        for name, probabilities in fitted.rivals.items():
-            rivals[name][fitted.fold.test] = reported(probabilities)
-    return rivals
 
 
 def _rival(cohort: Cohort, people: Ints, splitter: Splitter, taught: Floats, rival: Floats) -> Rival:

@@ -1,7 +1,7 @@
 """Finds the faults of a table."""
 
 from .audit import audit_table, examine
-from .column import FEWEST_IN_A_LEVEL, MAX_LEVELS, Column, distinct_rows, is_yes_or_no
+from .column import FEWEST_IN_A_LEVEL, MAX_LEVELS, MOST_CODES, Column, distinct_rows, is_yes_or_no
 from .leaks import find_leak
 from .outcome import Outcomes, outcome_header, plain_outcome, read_outcomes, usual_outcome
 from .people import number_people
@@ -11,6 +11,7 @@ from .survey import Survey, survey_columns
 __all__ = [
     "FEWEST_IN_A_LEVEL",
     "MAX_LEVELS",
+    "MOST_CODES",
     "Audit",
     "Column",
     "Finding",

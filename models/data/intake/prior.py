@@ -47,7 +47,7 @@ def apply_prior(
         if said.label and header.startswith(field.label):
             field = field.model_copy(update={"label": _with_hints(said.label, header, field)})
         fields[position] = field
-    if not any(said.points or said.levels for said in by_name.values()):
+    if not any(said.has_curve for said in by_name.values()):
         fix = f"Give it points or levels under headers such as {listed(columns.values(), 8)}."
         raise InputError(" ".join(["The prior has no curve that fits a field of this table.", *notes[:3], fix]))
     schema = cohort.schema.model_copy(update={"fields": tuple(fields)})
@@ -85,12 +85,11 @@ def _on_missing_columns(prior: Prior, table: Table) -> list[str]:
     free = [header for header in table.cells.columns if header not in found.values()]
     notes: list[str] = []
     for key, said in prior.fields.items():
-        has_curve = bool(said.points or said.levels)
         near = [] if key in found else difflib.get_close_matches(key, free, n=1)
-        if key not in found and (has_curve or near):
+        if key not in found and (said.has_curve or near):
             fix = f" If that is {near[0]!r}, correct it in the prior." if near else ""
             notes.append(f"The prior's {key!r} is not used: the table has no such column.{fix}")
-        elif has_curve and found[key] in table.mapped_from:
+        elif said.has_curve and found[key] in table.mapped_from:
             notes.append(f"The prior's {key!r} does not pass to what `map=` computes from it. Give that its own entry.")
     return notes
 

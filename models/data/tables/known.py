@@ -33,7 +33,7 @@ class Known:
     """By header, how a column gives the outcome away."""
     repairs: tuple[str, ...] = ()
     copy: Copy | None = None
-    """For `audit` and `reproduce`, which describe the public copies. Nothing else reads it."""
+    """For the audit, which describes the public copies. Nothing else reads it."""
 
     def records_of(self, rows: Ints) -> tuple[Ints, Cohort | None]:
         """The positions among these rows of those that have a record, and their records."""
