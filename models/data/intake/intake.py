@@ -109,7 +109,8 @@ def take_in(
     target = None if target is None else table.find(target)
     as_read = table
     if schema or recognise:
-        table = repair_copy(table, schema, target, table.cells.columns if purpose == "as_given" else choices.trusted)
+        as_given = table.cells.columns if purpose == "as_given" else choices.trusted
+        table = repair_copy(table, schema, target, as_given, needs_records=True)
     outcomes = _read_outcomes(table, usual_outcome(table, schema) if target is None else target, positive)
     target = outcomes.header
     said = prior_by_header(prior, table) if prior else {}

@@ -13,19 +13,27 @@ from .table import Table
 
 
 def repair_copy(
-    table: Table, schema: Schema | None = None, target: str | None = None, as_given: Collection[str] = ()
+    table: Table,
+    schema: Schema | None = None,
+    target: str | None = None,
+    as_given: Collection[str] = (),
+    *,
+    needs_records: bool = False,
 ) -> Table:
     """The table with each UCI patient's row in plain words, and without the values that a public copy made up.
 
-    No other row changes, and none does if `schema` reads those columns in its own way. `target` is the outcome's
-    header, and the columns in `as_given` keep their filled gaps. A coding that the user named comes before what the
-    patients show.
+    No other row changes. None does if `schema` reads those columns in its own way, and then the patients are looked
+    for only if the caller `needs_records`. `target` is the outcome's header, and the columns in `as_given` keep their
+    filled gaps. A coding that the user named comes before what the patients show.
     """
+    can_repair = schema is None or has_uci_fields(schema)
+    if not (can_repair or needs_records):
+        return table
     copy = find_copy(table.cells, target, stated=table.computed, as_given=as_given)
     if copy is None:
         return table
     recorded = Known(records=uci_cohort(), record_of_row=copy.patients)
-    if schema and not has_uci_fields(schema):
+    if not can_repair:
         return replace(table, known=recorded)
     is_coding_named = table.coding is not None
     is_outcome_stated = is_coding_named or copy.outcome_column in table.computed

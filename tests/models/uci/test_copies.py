@@ -269,7 +269,8 @@ def test_the_user_s_coding_and_expressions_win_over_matching():
 def test_a_schema_that_reads_the_columns_in_its_own_way_gets_them_unchanged():
     table = read_table(coded(filled_as_published(), UCI_CODES))
     own = Schema(name="own", outcome=SCHEMA.outcome, population="", fields=(Field(name="chest_pain", kind="number"),))
-    repaired = repair_copy(table, own)
+    assert repair_copy(table, own) is table
+    repaired = repair_copy(table, own, needs_records=True)
     assert repaired.cells.equals(table.cells)
     assert len(repaired.known.records_of(np.arange(920))[0]) == 920
 
